@@ -1,0 +1,1 @@
+"""Runs a workflow, recording every effect in a journal that it can replay."""

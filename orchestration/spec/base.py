@@ -1,0 +1,57 @@
+"""What every part of a workflow shares: strict keys, and the label and help that forms show."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+MAX_NODES = 2_000
+MAX_ARROWS = 10_000
+START = "__start__"
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+
+# "line" and "text" are plain. "template" and "template_line" are Jinja, "expression" is a Python
+# expression, and the rest choose among the things they name.
+Widget = Literal[
+    "line", "text", "template", "template_line", "expression", "code",
+    "node", "preset", "connection", "workflow", "file", "hidden",
+]  # fmt: skip
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        validate_by_name=True,
+        serialize_by_alias=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    def to_data(self) -> Any:
+        """The shortest plain form that reads back equal, as it stands in a workflow file."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def setting(
+    default: Any, label: str, help: str, *, group: str = "", widget: Widget | None = None, **rules: Any
+) -> Any:
+    """A field with its label and help. Settings in a `group` are folded under that heading."""
+    hints: dict[str, Any] = {key: value for key, value in {"group": group, "widget": widget}.items() if value}
+    return Field(default, title=label, description=help, json_schema_extra=hints or None, **rules)
+
+
+def as_list(value: Any) -> Any:
+    """Lets one item stand for a list of one, and a key left empty for an empty list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def text_means(key: str) -> Callable[[Any], Any]:
+    """Lets bare text stand for a mapping that holds only `key`."""
+    return lambda value: {key: value} if isinstance(value, str | int | float) else value
+
+
+Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]
