@@ -1,0 +1,1 @@
+"""Reading and writing workflows. `load` reads every format, and `export` writes them."""

@@ -1,0 +1,57 @@
+"""What every reader shares: its result, its error, and the limits on what it is given."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from orchestration.errors import BadInput
+from orchestration.spec import WorkflowSpec
+
+MEGABYTE = 1_000_000
+MAX_FILE_BYTES = 10 * MEGABYTE
+MAX_TOTAL_BYTES = 50 * MEGABYTE
+MAX_FILES = 5_000
+MAX_DEPTH = 100
+MAX_VALUES = 500_000
+
+
+class Loaded(NamedTuple):
+    """A workflow, and a sentence for each thing that was left out or changed on the way."""
+
+    workflow: WorkflowSpec
+    notes: list[str]
+
+
+class BadFile(BadInput):
+    def __init__(self, problem: str, line: int | None = None, file: str = "") -> None:
+        super().__init__(located(problem, line, file))
+        self.problem, self.line, self.file = problem, line, file
+
+    def within(self, file: str) -> "BadFile":
+        return self if self.file else BadFile(self.problem, self.line, file)
+
+
+def located(sentence: str, line: int | None, file: str = "") -> str:
+    if file:
+        return f"{file}, line {line}: {sentence}" if line else f"{file}: {sentence}"
+    return f"Line {line}: {sentence}" if line else sentence
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A question to append to a message, if one of the choices is spelled much like `word`."""
+    spellings = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower(), spellings, n=1, cutoff=0.65)
+    return f" Did you mean “{spellings[close[0]]}”?" if close else ""
+
+
+def require_size(size: int, file: str = "") -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadFile(f"This file is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB.", file=file)
+
+
+def decode(content: bytes, file: str) -> str:
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BadFile("This is not UTF-8 text. Save the file as UTF-8 and try again.", line, file) from None
