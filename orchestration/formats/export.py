@@ -51,9 +51,9 @@ def _write(workflow: WorkflowSpec, format: str) -> tuple[str | bytes, list[str]]
 
         return yaml_file.dump(workflow), []
     if format == "python":
-        from . import python_file
+        from .python import writer
 
-        return python_file.dump(workflow), []
+        return writer.dump(workflow), []
     if format == "mermaid":
         from . import mermaid
 
