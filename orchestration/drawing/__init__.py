@@ -1,0 +1,1 @@
+"""Draws workflows, and plays runs back on the drawing."""
