@@ -1,0 +1,1 @@
+"""Stored workflows, their history, and the editor that draws them."""
