@@ -1,0 +1,41 @@
+"""The web application, behind a limit on the size of a request."""
+
+import json
+import os
+from typing import Any
+
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.settings")
+django_application = get_asgi_application()
+
+
+class TooLarge(Exception):
+    pass
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Django would spool a whole upload to disk before it looked at its size, or at who sent it."""
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    received = 0
+
+    async def counted() -> Any:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise TooLarge
+        return message
+
+    try:
+        if int(dict(scope.get("headers", ())).get(b"content-length", 0)) > limit:
+            raise TooLarge
+        await django_application(scope, counted, send)
+    except TooLarge:
+        detail = (
+            f"A request can be at most {limit // 2**20} MB. Send less, or raise CALLSHEET_REQUEST_MEGABYTES."
+        )
+        headers = [(b"content-type", b"application/json")]
+        await send({"type": "http.response.start", "status": 413, "headers": headers})
+        await send({"type": "http.response.body", "body": json.dumps({"detail": detail}).encode()})

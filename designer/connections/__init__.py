@@ -1,0 +1,1 @@
+"""What a workspace may reach: models, secrets, programs and private hosts."""

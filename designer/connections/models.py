@@ -1,0 +1,115 @@
+import uuid
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+from designer.accounts.models import Workspace
+from orchestration.llm import types
+
+from .sealing import unseal
+
+
+class Connection(models.Model):
+    """An endpoint with its key. Workflows refer to it by name."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="connections")
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=100)
+    base_url = models.CharField(max_length=2000, blank=True)
+    # The key, the headers and the provider's further settings.
+    sealed = models.TextField(blank=True)
+    timeout = models.FloatField(default=120)
+    max_parallel = models.PositiveIntegerField(null=True, blank=True)
+    default_model = models.CharField(max_length=500, blank=True)
+    # The models that the endpoint listed when it was last tested.
+    listed_models = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_connection_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def private(self) -> dict[str, Any]:
+        return unseal(self.sealed) or {}
+
+    @property
+    def is_unreadable(self) -> bool:
+        return unseal(self.sealed) is None
+
+    def endpoint(self) -> types.Connection:
+        return types.Connection(
+            name=self.name,
+            kind=self.kind,
+            base_url=self.base_url,
+            timeout=self.timeout,
+            max_parallel=self.max_parallel,
+            default_model=self.default_model,
+            **self.private,
+        )
+
+
+class Secret(models.Model):
+    """A value that web tools use by name, and that is only ever sent to one host: with none, to programs."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="secrets")
+    name = models.CharField(max_length=100)
+    host = models.CharField(max_length=300, blank=True)
+    sealed = models.TextField()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_secret_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Allowance(models.Model):
+    """Something that a server admin has let one workspace reach."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    allowed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        abstract = True
+
+
+class AllowedProgram(Allowance):
+    fingerprint = models.CharField(max_length=200)
+    label = models.TextField()
+    source = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "fingerprint"], name="one_program")]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class AllowedHost(Allowance):
+    host = models.CharField(max_length=300)
+
+    class Meta:
+        ordering = ["host"]
+        constraints = [models.UniqueConstraint(fields=["workspace", "host"], name="one_host")]
+
+    def __str__(self) -> str:
+        return self.host
+
+
+class WorkFolder(Allowance):
+    path = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace"], name="one_work_folder")]
+
+    def __str__(self) -> str:
+        return self.path

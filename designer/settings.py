@@ -1,0 +1,136 @@
+"""Django's settings. docs/running.md describes those that come from the environment."""
+
+import hashlib
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+from designer import environment
+from orchestration.assets import folder
+from orchestration.errors import BadInput
+
+DATA_FOLDER = environment.data_folder()
+SECRET_KEY = environment.secret_key(DATA_FOLDER)
+DEBUG = environment.text("CALLSHEET_DEBUG") == "1"
+
+# The address that people type, when it is not the one that `callsheet serve` listens on.
+PUBLIC_URL = environment.text("CALLSHEET_URL").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+    raise BadInput(f"CALLSHEET_URL must look like https://callsheet.example.com, not “{PUBLIC_URL}”.")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.names("CALLSHEET_HOSTS")]
+if _public.hostname:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "django_htmx",
+    "ninja",
+    "designer.accounts",
+    "designer.connections",
+    "designer.workflows",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "designer.middleware.content_security",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "designer.accounts.middleware.WorkspaceMiddleware",
+    "designer.middleware.PlainErrorsMiddleware",
+]
+ROOT_URLCONF = "designer.urls"
+ASGI_APPLICATION = "designer.asgi.application"
+
+_loaders = ["django.template.loaders.filesystem.Loader", "django.template.loaders.app_directories.Loader"]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [folder("templates")],
+        "OPTIONS": {
+            # Wired by hand: the partials app would import Django's admin at every launch.
+            "loaders": [
+                ("template_partials.loader.Loader", [("django.template.loaders.cached.Loader", _loaders)])
+            ],
+            "builtins": ["template_partials.templatetags.partials"],
+            "libraries": {"partials": "template_partials.templatetags.partials"},
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_FOLDER / "callsheet.sqlite3",
+}
+if _database_url := environment.text("DATABASE_URL"):
+    try:
+        _database = dict(dj_database_url.parse(_database_url))
+    except ValueError:
+        raise BadInput("DATABASE_URL must look like postgres://user:password@host/database.") from None
+if _database["ENGINE"].endswith("sqlite3"):
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+else:
+    _pool = {"min_size": 2, "max_size": environment.number("CALLSHEET_DATABASE_CONNECTIONS", 20)}
+    _database["OPTIONS"] = {"pool": _pool, **_database.get("OPTIONS", {})}
+    _database["CONN_HEALTH_CHECKS"] = True
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = environment.text("CELERY_BROKER_URL", "memory://")
+RUNS_AT_ONCE = environment.number("CALLSHEET_RUNS_AT_ONCE", 500)
+LEASE_SECONDS = environment.number("CALLSHEET_LEASE_SECONDS", 10)
+# Where to look for a local Ollama to offer, or "off".
+OLLAMA_URL = environment.text("CALLSHEET_OLLAMA_URL", "http://127.0.0.1:11434")
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [folder("static")]
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = DEBUG
+# File names carry no hash, so a browser has to ask again to see an upgrade.
+WHITENOISE_MAX_AGE = 0
+
+# Browsers share cookies between ports, so each installation names its own.
+SESSION_COOKIE_NAME = "callsheet_" + hashlib.sha256(f"cookie {SECRET_KEY}".encode()).hexdigest()[:8]
+SESSION_COOKIE_AGE = 90 * 24 * 3600
+CSRF_FAILURE_VIEW = "designer.views.csrf_failure"
+CONTENT_SECURITY_POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+DATA_UPLOAD_MAX_MEMORY_SIZE = environment.number("CALLSHEET_REQUEST_MEGABYTES", 20) * 2**20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
