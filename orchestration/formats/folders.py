@@ -5,12 +5,22 @@ import posixpath
 import re
 import zipfile
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from orchestration.errors import BadInput
 
-from .reading import MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES, MEGABYTE, BadFile, decode, require_size
+from .reading import (
+    MAX_DEPTH,
+    MAX_FILE_BYTES,
+    MAX_FILES,
+    MAX_TOTAL_BYTES,
+    MEGABYTE,
+    BadFile,
+    decode,
+    require_size,
+)
 
 CLUTTER = re.compile(r"(^|/)(__MACOSX|\.git|\.venv|node_modules|__pycache__|\.DS_Store|\._[^/]*)(/|$)")
 
@@ -23,33 +33,44 @@ def leaves(name: str) -> bool:
     return bool(re.match(r"/|[A-Za-z]:|\.\.(/|$)", normal(name)))
 
 
-class Folder:
-    def holds(self, name: str) -> bool:
-        raise NotImplementedError
+class Folder(ABC):
+    remedy: str
 
-    def content(self, name: str) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def holds(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def content(self, name: str) -> bytes: ...
 
     def text(self, name: str) -> str:
         return decode(self.content(name), name)
 
-    def find(self, name: str, beside: str = "") -> str | None:
-        """The name, from the top of the folder, of the file that the file `beside` calls `name`.
+    def find(self, name: str, beside: str, *, from_top: bool = False) -> str | None:
+        """The path, from the top of the folder, of the file that the file `beside` calls `name`.
 
         Paths are often written from a folder higher up, and browsers upload files without their
         folders, so leading folders that are not there are passed over.
         """
         near = posixpath.dirname(beside)
         nearby = normal(posixpath.join(near, normal(name)))
-        if leaves(nearby):
+        if leaves(nearby) or (leaves(name) and not name.startswith("..")):
             raise _outside(name)
         parts = normal(name).split("/")
-        tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        candidates = [nearby, *tails, *(posixpath.join(near, tail) for tail in tails)]
-        return next((path for path in candidates if not leaves(path) and self.holds(path)), None)
+        tails = ["/".join(parts[start:]) for start in range(len(parts))][:MAX_DEPTH]
+        folders = [near, *(str(folder) for folder in PurePosixPath(near).parents)]
+        candidates = [normal(posixpath.join(folder, tail)) for tail in tails for folder in folders]
+        first = [tails[0]] if from_top else []
+        return next((path for path in first + candidates if not leaves(path) and self.holds(path)), None)
+
+    def require(self, name: str, beside: str, *, from_top: bool = False) -> str:
+        if found := self.find(name, beside, from_top=from_top):
+            return found
+        raise BadInput(f"The file “{name}” was not found. {self.remedy}")
 
 
 class Disk(Folder):
+    remedy = "Put it in the workflow's folder, or name the folder that it is in with --workdir."
+
     def __init__(self, roots: Sequence[Path]) -> None:
         self.roots = [root.resolve() for root in roots]
         self.bytes_read = 0
@@ -77,6 +98,8 @@ class Disk(Folder):
 
 
 class Upload(Folder):
+    remedy = "Import it together with the workflow, or import a zip of the whole folder."
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.files: dict[str, bytes] = {}
         total = 0

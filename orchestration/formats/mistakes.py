@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -58,32 +59,26 @@ def explain(error: ValidationError, part: type[Part] = WorkflowSpec, *, labels: 
     return [mistake for mistake in found if mistake]
 
 
-def first_mistake(error: ValidationError, data: Any) -> BadFile:
+def first_mistake(error: ValidationError, part: type[Part], data: Any) -> BadFile:
     """The earliest mistake in a file that holds `data`."""
-    mistakes = [(_line_at(data, mistake.path), mistake) for mistake in explain(error, labels=False)]
+    found = [(mistake.text, *_locate(data, mistake.path)) for mistake in explain(error, part, labels=False)]
     # A misspelt key also makes the right one missing, and the misspelling is the thing to mend.
-    line, mistake = min(mistakes, key=lambda pair: (pair[1].text.endswith(" is missing."), pair[0] or 0))
-    text = mistake.text
-    if mistake.node is not None:
-        text = f"In “{_name_of(data, mistake.node)}”: {text}"
-    return BadFile(text, line)
+    text, line, node = min(found, key=lambda one: (one[0].endswith(" is missing."), one[1] or 0))
+    return BadFile(f"In “{node}”: {text}" if node else text, line)
 
 
-def _name_of(data: Any, node_id: str) -> str:
-    nodes = data.get("nodes")
-    node = nodes.get(node_id) if isinstance(nodes, dict) else None
-    name = node.get("name") if isinstance(node, dict) else None
-    return name if name and isinstance(name, str) else node_id
-
-
-def _line_at(data: Any, path: tuple[str | int, ...]) -> int | None:
-    line = None
-    for step in path:
+def _locate(data: Any, path: tuple[str | int, ...]) -> tuple[int | None, str | None]:
+    """The line that `path` leads to, and the name of the node that it is in."""
+    line = node = None
+    for before, step in pairwise(("", *path)):
         if isinstance(data, dict) and step in data:
             line, data = line_of(next(key for key in data if key == step)) or line, data[step]
         elif isinstance(data, list) and isinstance(step, int) and step < len(data):
             line, data = line_of(data[step]) or line, data[step]
-    return line
+        if before == "nodes":
+            names = [data.get("name"), data.get("id"), step] if isinstance(data, dict) else [step]
+            node = next((name for name in names if name and isinstance(name, str)), None)
+    return line, node
 
 
 def _explain(details: ErrorDetails, owner: type[Part], labels: bool) -> Mistake | None:
@@ -161,7 +156,7 @@ def _unknown_key(key: str, owner: type[Part]) -> str:
         return f"{sentence} It belongs to a node with “kind: {kinds[0]}”."
     if close := suggestion(key, known):
         return sentence + close
-    if kinds:
+    if kinds and owner is WorkflowSpec:
         return f"{sentence} It belongs to a node, so check its indentation."
     if " " in key:
         return f"{sentence} If it is part of the text before it, put that whole text in quotes."

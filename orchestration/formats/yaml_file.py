@@ -1,7 +1,7 @@
 """Callsheet's own workflow file."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -14,6 +14,7 @@ from .shapes import Shape, settings_of
 from .yaml_tree import is_nothing, line_of, read_tree, typed
 from .yaml_writer import write_yaml
 
+AnyPart = TypeVar("AnyPart", bound=Part)
 TEXT_INPUTS = ("text", "long_text", "choice")
 
 
@@ -34,11 +35,14 @@ def from_data(data: Any) -> Loaded:
             "This is not a workflow: it should have “nodes:” with the nodes under it.", line_of(data)
         )
     notes: list[str] = []
+    return Loaded(validate(WorkflowSpec, drop_keys(data, notes)), notes)
+
+
+def validate(part: type[AnyPart], data: dict[str, Any]) -> AnyPart:
     try:
-        workflow = WorkflowSpec.model_validate(_conform_part(drop_keys(data, notes), WorkflowSpec))
+        return part.model_validate(_conform_part(data, part))
     except ValidationError as error:
-        raise first_mistake(error, data) from None
-    return Loaded(workflow, notes)
+        raise first_mistake(error, part, data) from None
 
 
 def _conform(value: Any, shape: Shape) -> Any:

@@ -1,0 +1,66 @@
+"""sqrlly's routes as arrows with conditions, and a budget for each loop."""
+
+from ..draft import Draft
+from ..reading import BadFile
+from .names import Graph
+from .schema import END, Route
+from .wording import translate_predicate
+
+LOOP_BUDGET = 100
+
+
+def add_route(draft: Draft, source: str, route: Route, graph: Graph) -> None:
+    conditions = [_condition(case.when, graph) for case in route.cases]
+    targets = [[name for name in arm.goto if name != END] for arm in route.arms]
+    always, *cases, otherwise = targets
+    if always and cases:
+        raise BadFile("A route has either “goto” or “cases”, not both.")
+    if not cases:
+        for target in always + otherwise:
+            draft.link(source, target)
+    elif all(len(names) == 1 for names in cases) and len(otherwise) < 2:
+        draft.nodes[source]["route"] = "first"
+        for condition, [target] in zip(conditions, cases, strict=True):
+            draft.link(source, target, **{"if": condition})
+        for target in otherwise:
+            draft.link(source, target, otherwise=True)
+    else:
+        # A case with no target, or several, cannot be one arrow. Each condition rules out those before it.
+        for place, names in enumerate([*cases, otherwise]):
+            terms = [f"not ({earlier})" for earlier in conditions[:place]] + [
+                f"({own})" for own in conditions[place : place + 1]
+            ]
+            for target in names:
+                draft.link(source, target, **{"if": " and ".join(terms)})
+
+
+def _condition(predicate: str, graph: Graph) -> str:
+    try:
+        return translate_predicate(
+            predicate, lambda name: graph.output(name) if name in graph.nodes else None
+        )
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise BadFile(f"The condition “{predicate[:80]}” is not a Python expression.") from None
+
+
+def budget_loops(draft: Draft, graph: Graph) -> None:
+    """sqrlly's loops have no limit. Ours must, so each arrow that leads back gets a generous one."""
+    on_path: dict[str, bool] = {}
+    for start in [*draft.data["start"], *draft.nodes]:
+        if start in on_path:
+            continue
+        on_path[start] = True
+        path = [(start, iter(draft.nodes[start].get("then", [])))]
+        while path:
+            source, arrows = path[-1]
+            arrow = next(arrows, None)
+            if arrow is None:
+                on_path[path.pop()[0]] = False
+            elif on_path.get(target := arrow["to"]):
+                if not any(step in graph.nodes and graph.nodes[step].route for step, _ in path):
+                    raise BadFile(f"“{target}” and “{source}” depend on each other. Use a route to loop.")
+                arrow["loop"] = LOOP_BUDGET
+                draft.note(f"The loop back to “{target}” repeats at most {LOOP_BUDGET} times.")
+            elif target not in on_path:
+                on_path[target] = True
+                path.append((target, iter(draft.nodes[target].get("then", []))))
