@@ -23,7 +23,7 @@ EMBLEMS = {
     "decision": ("split", "grey"),
     "workflow": ("workflow", "pink"),
 }
-AGENT_COLOURS = ("indigo", "pink", "teal", "green")
+AGENT_COLOURS = ("teal", "pink", "indigo", "green")
 NAME_LEFT, TEXT_LEFT, RIGHT = 46, 13, CARD_WIDTH - 10
 
 
@@ -68,9 +68,10 @@ def card(
         access = f' tabindex="0" role="button" aria-label="{escape(label)}"'
     if editable:
         parts.append(_handle(box, workflow))
+    style = escape(f"node {mark}".strip())
     placed = ' data-placed=""' if node.position else ""
     return (
-        f'<g class="{escape(f"node {mark}".strip())}" data-node="{escape(node_id)}" data-kind="{node.kind}"{placed} '
+        f'<g class="{style}" data-node="{escape(node_id)}" data-kind="{node.kind}"{placed} '
         f'transform="translate({box.x:g} {box.y:g})"{access}>{"".join(parts)}</g>'
     )
 
@@ -88,7 +89,8 @@ def missing_card(node_id: str, box: Box) -> str:
     """Stands where an arrow points at nobody, so that the arrow can still be seen and mended."""
     return (
         f'<g class="missing" data-missing="{escape(node_id)}" transform="translate({box.x:g} {box.y:g})">'
-        f"{_outline(box, 12)}{_line('name', node_id, 14, 40)}{_line('about', 'There is no such node', 12, 62)}</g>"
+        f"{_outline(box, 12)}{_line('name', node_id, 14, 40)}"
+        f"{_line('about', 'There is no such node', 12, 62)}</g>"
     )
 
 
@@ -109,7 +111,8 @@ def _outline(box: Box, radius: int) -> str:
 
 
 def _line(style: str, text: str, size: int, y: int) -> str:
-    return f'<text class="{style}" x="{TEXT_LEFT}" y="{y}">{escape(wrap(text, size, RIGHT - TEXT_LEFT)[0])}</text>'
+    [fitted] = wrap(text, size, RIGHT - TEXT_LEFT)
+    return f'<text class="{style}" x="{TEXT_LEFT}" y="{y}">{escape(fitted)}</text>'
 
 
 def _heading(name: str) -> tuple[str, int]:
@@ -128,13 +131,17 @@ def _heading(name: str) -> tuple[str, int]:
 
 def _emblem(kind: str, node_id: str, name: str) -> str:
     initial = next((letter.upper()[0] for letter in name if letter.isalnum()), "")
-    symbol, colour = EMBLEMS.get(kind) or ("bot", AGENT_COLOURS[sum(map(ord, node_id)) % len(AGENT_COLOURS)])
+    symbol, colour = EMBLEMS.get(kind) or (
+        "bot",
+        AGENT_COLOURS[(ord(node_id[0]) + len(node_id)) % len(AGENT_COLOURS)],
+    )
     inside = (
         f'<text x="25" y="29.5">{initial}</text>'
         if kind == "agent" and initial
         else icon(symbol, at=(17, 17))
     )
-    return f'<g class="emblem {colour}"><rect class="tile" x="12" y="12" width="26" height="26" rx="8"/>{inside}</g>'
+    tile = '<rect class="tile" x="12" y="12" width="26" height="26" rx="8"/>'
+    return f'<g class="emblem {colour}">{tile}{inside}</g>'
 
 
 def _problem_count(problems: "Sequence[Problem]") -> str:

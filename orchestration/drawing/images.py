@@ -60,9 +60,9 @@ def to_dot(workflow: WorkflowSpec) -> str:
     """Ids are generated, so users' text appears only in labels."""
     import graphviz
 
-    def label(text: str) -> str:
+    def label(text: str) -> object:
         # Graphviz reads entities in any label, as well as backslashes.
-        return str(graphviz.escape(NOT_XML.sub("\ufffd", text).replace("&", "&amp;")))
+        return graphviz.escape(NOT_XML.sub("\ufffd", text).replace("&", "&amp;"))
 
     theme = _light_theme()
     looks = {
@@ -78,9 +78,12 @@ def to_dot(workflow: WorkflowSpec) -> str:
     links = links_of(workflow)
     names = dict.fromkeys([START, *workflow.nodes, *(link.target for link in links)])
     ids = {name: f"n{number}" for number, name in enumerate(names)}
-    graph.node(ids[START], "Start", shape="oval")
+    graph.node(ids[START], "Start", {"class": "start", "shape": "oval"})
     for name in list(names)[1:]:
-        graph.node(ids[name], graphviz.nohtml(label(workflow.name_of(name))))
+        kind = workflow.nodes[name].kind if name in workflow.nodes else "missing"
+        graph.node(ids[name], label(workflow.name_of(name)), {"class": kind})
     for link in links:
-        graph.edge(ids[link.source], ids[link.target], graphviz.nohtml(label(link.words)), **looks[link.kind])
+        graph.edge(
+            ids[link.source], ids[link.target], label(link.words), {"class": link.kind, **looks[link.kind]}
+        )
     return str(graph.source)

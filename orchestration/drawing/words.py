@@ -1,6 +1,7 @@
 """Conditions and arrows in plain words. Nothing here is evaluated."""
 
 import ast
+import re
 from functools import lru_cache
 
 from orchestration.spec.arrows import Then
@@ -57,6 +58,10 @@ def name_words(name: str, workflow: WorkflowSpec | None = None) -> str:
     if workflow and name in workflow.nodes and name not in NAMES:
         return workflow.name_of(name)
     return NAMES.get(name, name.replace("_", " "))
+
+
+def names_in(expression: str, workflow: WorkflowSpec) -> dict[str, str]:
+    return {name: name_words(name, workflow) for name in re.findall(r"[^\W\d]\w*", expression)}
 
 
 def arrow_words(edge: Edge, workflow: WorkflowSpec) -> str:

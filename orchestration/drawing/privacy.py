@@ -1,0 +1,78 @@
+"""What is left out of a playback: always anything like a key, and from a shared one its prompts too."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from orchestration.engine.events import Event
+from orchestration.spec.nodes import Agent
+from orchestration.spec.workflow import SubWorkflow, WorkflowSpec
+
+HIDDEN = "(hidden)"
+SECRET_WORDS = r"(?:api.?key|\bkey|_key|token|secret|password|authorization)"
+SECRET_NAME = re.compile(rf"^(headers|env)$|{SECRET_WORDS}$", re.IGNORECASE)
+SECRET_IN_ADDRESS = re.compile(rf"(?<=://)[^/@\s]+(?=@)|({SECRET_WORDS}=)[^&\s]+", re.IGNORECASE)
+
+# Everything else is left out, so a field that is added to the journal stays private until it is listed.
+PUBLIC_FIELDS = {
+    *("seq", "t", "type", "path", "node", "version", "input", "agent", "rehearsal", "by", "status"),
+    *("output", "answered_by", "error", "error_node", "via", "source", "edge", "index", "upstream"),
+    *("to", "reason", "offered", "ignored", "number", "count", "attempt", "score", "threshold", "scores"),
+    *("thresholds", "passed", "retrying", "blocking", "broken", "text", "effect", "seconds", "reused"),
+}
+PUBLIC_INSIDE = {
+    "request": {"purpose", "wants"},
+    "outcome": {"text", "usage", "approved", "tool_calls"},
+    "arrows": {"edge", "to", "fired", "spent", "condition"},
+}
+
+
+def without_secrets(value: Any, name: str = "") -> Any:
+    """Keys belong in stored secrets, but people also type them into headers, environments and addresses."""
+    secret = SECRET_NAME.search(name)
+    if isinstance(value, dict):
+        return {key: without_secrets(item, name if secret else key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item, name) for item in value]
+    if isinstance(value, str):
+        return HIDDEN if secret else SECRET_IN_ADDRESS.sub(lambda found: (found[1] or "") + HIDDEN, value)
+    return value
+
+
+def public_events(events: Iterable[Event]) -> list[Event]:
+    """What was said and done, without prompts, variables, thinking, or the values that conditions saw."""
+    return [_public(event) for event in events]
+
+
+def _public(event: Event) -> Event:
+    def only(value: Any, fields: set[str]) -> Any:
+        if isinstance(value, list):
+            return [only(item, fields) for item in value]
+        return {key: value[key] for key in value if key in fields} if isinstance(value, dict) else {}
+
+    public: Event = only(event, PUBLIC_FIELDS)
+    public |= {key: only(event[key], fields) for key, fields in PUBLIC_INSIDE.items() if key in event}
+    if "outcome" in public and event["effect"] not in ("model", "person"):
+        public["outcome"] = {}
+    elif "outcome" in public and public["outcome"].get("tool_calls"):
+        public["outcome"]["tool_calls"] = only(public["outcome"]["tool_calls"], {"name"})
+    return public
+
+
+def public_workflow(workflow: WorkflowSpec) -> WorkflowSpec:
+    """The drawing alone: names, descriptions and arrows."""
+    nodes = {}
+    for node_id, node in workflow.nodes.items():
+        kept = {"name", "then", "position", *(("calls", "handoffs") if isinstance(node, Agent) else ())}
+        fields = {name: getattr(node, name) for name in kept}
+        if isinstance(node, SubWorkflow):
+            inner = node.workflow
+            fields["workflow"] = inner if isinstance(inner, str) else public_workflow(inner)
+        nodes[node_id] = type(node)(description=node.description or node.noun, **fields)
+    return WorkflowSpec.model_validate(
+        {
+            **workflow.model_dump(include={"name", "description", "start", "direction"}),
+            "nodes": nodes,
+            "workflows": {name: public_workflow(inner) for name, inner in workflow.workflows.items()},
+        }
+    )

@@ -1,0 +1,201 @@
+// Shows the moment on the drawing: each node's state, the counts on arrows, and control travelling along them.
+
+import { createViewport } from "../drawing/viewport.js";
+import { fromServer, setText, svgEl } from "./dom.js";
+import { brief, dotted, duration, number, tokenWords, usageOf } from "./format.js";
+
+const MOST_DOTS = 24;
+const STATE_WORDS = { now: "now", waiting: "waiting", asking: "needs a person", done: "done", reused: "reused", failed: "failed", stopped: "stopped" };
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
+  return groups;
+}
+
+/** What a node's card says at the player's moment. @returns {{state: string, words?: string, facts?: string}} */
+function standing(player, works, helpers) {
+  const { moment, run } = player;
+  const begun = works.filter((work) => work.from <= moment);
+  if (!begun.length) return !works.length && (run.endingAt(Infinity)?.status ?? "waiting") !== "waiting" ? { state: "unused", facts: "not reached" } : { state: "" };
+  const latest = begun.at(-1);
+  const ran = begun.filter((work) => work.started.type === "node_started");
+  if (!ran.length) return { state: "unused", facts: latest.ended.upstream ? "a step before it failed" : latest.ended.reason === "rejected" ? "skipped after a rejection" : "skipped" };
+
+  const endOf = (work) => Math.min(work.to, work.handedAt);
+  const open = ran.filter((work) => endOf(work) > moment);
+  const outermost = ran.filter((work) => work.parent?.node !== work.node || work.parent.scope !== work.scope);
+  const seconds = outermost.reduce((sum, work) => sum + (endOf(work) > moment ? player.time : run.clock[endOf(work)]) - run.clock[work.from], 0);
+  const effects = ran.flatMap((work) => work.effects).filter((effect) => effect.from <= moment && player.inPart(effect));
+  const usage = usageOf(effects.filter((effect) => effect.to <= moment));
+  const items = ran.filter((work) => work.started.via === "item");
+  const times = items.length ? `${number(items.filter((work) => work.to <= moment).length)} of ${number(items.length)}` : ran.length > 1 && `${number(ran.length)}×`;
+  const facts = dotted(times, duration(seconds), tokenWords(usage));
+
+  if (open.length) {
+    const ending = run.endingAt(moment);
+    if (ending && ending.status !== "waiting") return { state: "stopped", facts };
+    if (effects.some((effect) => effect.kind === "person" && effect.to > moment)) return { state: "asking", facts: "waiting for an answer" };
+    const awaited = open.flatMap((work) => helpers.get(work) ?? []).filter((work) => work.from <= moment && work.to > moment);
+    const busy = effects.some((effect) => effect.to > moment);
+    if (!busy && awaited.length) return { state: "waiting", facts: `waiting for ${brief([...new Set(awaited.map((work) => work.name))], 20)}` };
+    return { state: ending ? "waiting" : "now", facts, edges: open.map((work) => work.edge) };
+  }
+  const last = outermost.at(-1) ?? ran.at(-1);
+  if (last.handedAt > moment && last.ended?.type === "node_failed") return { state: run.endingAt(Infinity)?.status === "stopped" ? "stopped" : "failed", facts };
+  const reused = effects.length && effects.every((effect) => effect.ended?.reused);
+  return reused ? { state: "reused", facts: usage.saved.tokens ? `saved ${tokenWords(usage.saved)}` : "not run again" } : { state: "done", facts };
+}
+
+function badge(style, text, x, y, symbol) {
+  const width = text.length * 6.2 + (symbol ? 30 : 14);
+  const group = svgEl("g", { class: `badge ${style}`, transform: `translate(${x - (symbol ? width : width / 2)} ${y - 10})`, "aria-hidden": true });
+  const label = svgEl("text", { x: width / 2 + (symbol ? 7 : 0), y: 14 });
+  label.textContent = text;
+  group.append(svgEl("rect", { width, height: 20, rx: 10 }), label);
+  if (symbol) group.append(fromServer(symbol));
+  return group;
+}
+
+/** @param {import("./state.js").Player} player */
+export function createStage(player) {
+  const frame = player.root.querySelector(".player-drawing");
+  const viewport = createViewport(frame, { padding: 28, canPan: () => true });
+  const drawings = new Map([[player.run.sheets[0], frame.querySelector("svg.drawing")]]);
+  const views = new WeakMap();
+  let sheet, version, nodes, edges, works, helpers, travels;
+  let shown = player.moment;
+
+  function take(next) {
+    if (!drawings.has(next)) drawings.set(next, fromServer(next.svg).firstElementChild);
+    const svg = drawings.get(next);
+    if (!svg.isConnected) {
+      frame.querySelector("svg.drawing").replaceWith(svg);
+      viewport.refresh();
+      viewport.fit(0.35);
+    }
+    const index = (key) => new Map([...svg.querySelectorAll(`[data-${key}]`)].map((element) => [element.dataset[key], element]));
+    [sheet, nodes, edges] = [next, index("node"), index("edge")];
+  }
+
+  /** What was first drawn on an element, and what the player has put there since. */
+  function viewOf(element) {
+    if (!views.has(element)) {
+      const facts = element.querySelector(".facts");
+      views.set(element, { facts, plainFacts: facts?.textContent, label: element.getAttribute("aria-label"), state: "" });
+    }
+    return views.get(element);
+  }
+
+  function showNode(element, { state, facts }) {
+    const view = viewOf(element);
+    if (view.state === state && view.said === facts) return;
+    setText(view.facts, facts ?? view.plainFacts);
+    element.setAttribute("aria-label", [view.label, STATE_WORDS[state], facts].filter(Boolean).join(", "));
+    view.said = facts;
+    if (view.state === state) return;
+    view.state = element.dataset.state = state;
+    element.classList.toggle("unused", state === "unused");
+    view.badge?.remove();
+    if (STATE_WORDS[state]) element.append((view.badge = badge("state", STATE_WORDS[state], 198, 0, player.data.icons[state])));
+  }
+
+  function dotOn(element, style) {
+    const dot = svgEl("circle", { class: `dot ${style}`, r: 6 });
+    dot.style.offsetPath = `path("${element.querySelector(".line").getAttribute("d")}")`;
+    element.append(dot);
+    return dot;
+  }
+
+  function showEdge(element, count, unused, active) {
+    const view = viewOf(element);
+    const state = unused ? "unused" : count ? "taken" : "ahead";
+    if (view.state !== state) {
+      view.state = element.dataset.state = state;
+      element.classList.toggle("unused", unused);
+    }
+    if (active !== Boolean(view.dot)) view.dot = active ? dotOn(element, "resting") : view.dot.remove();
+    if (view.count === count) return;
+    if (count || view.count) element.setAttribute("aria-label", `${view.label}, taken ${count === 1 ? "once" : `${count} times`}`);
+    view.count = count;
+    view.badge?.remove();
+    if (count < 2) return;
+    const label = element.querySelector(".label:not(.crowded) rect");
+    const line = element.querySelector(".line");
+    view.spot ??= label ? { x: +label.getAttribute("x") + label.getAttribute("width") / 2, y: label.getAttribute("y") - 9 } : line.getPointAtLength(line.getTotalLength() / 3);
+    element.append((view.badge = badge("count", `${number(count)}×`, view.spot.x, view.spot.y)));
+  }
+
+  /** Sends a dot along each arrow taken since the last frame, and back along each call that has answered. */
+  function sendDots(active) {
+    const passed = (at) => at > shown && at <= player.moment;
+    if (player.moment - shown > 40 || frame.querySelectorAll(".dot.passing").length > MOST_DOTS) return;
+    const out = player.part.travels.filter((travel) => passed(travel.at) && travel.scope === player.part.scope && !active.has(travel.edge));
+    const back = player.part.works.filter((work) => passed(work.to) && work.started.via === "call" && work.scope === player.part.scope);
+    for (const [list, style] of [[out, "passing"], [back, "passing back"]]) {
+      for (const element of list.map(({ edge }) => edges.get(edge)).filter(Boolean)) {
+        const dot = dotOn(element, style);
+        setTimeout(() => dot.remove(), 700);
+      }
+    }
+  }
+
+  function update() {
+    const { part, moment } = player;
+    if (sheet !== part.sheet) take(part.sheet);
+    if (version !== player.version) {
+      version = player.version;
+      const here = part.works.filter((work) => work.scope === part.scope);
+      works = groupBy(here, (work) => work.node);
+      helpers = groupBy(here.filter((work) => work.parent && work.parent.node !== work.node), (work) => work.parent);
+      travels = groupBy(part.travels.filter((travel) => travel.scope === part.scope), (travel) => travel.edge);
+    }
+    for (const [id, element] of [...nodes, ...edges]) element.classList.toggle("selected", id === player.selected);
+    if (!player.run.events.length) return;
+
+    const active = new Set();
+    for (const [id, element] of nodes) {
+      const now = standing(player, works.get(id) ?? [], helpers);
+      showNode(element, player.focus && !player.focus.endsWith("/#in") && !works.has(id) ? { state: "unused" } : now);
+      for (const edge of now.edges ?? []) if (active.size < MOST_DOTS) active.add(edge);
+    }
+    const ended = !player.live && player.status !== "waiting";
+    for (const [id, element] of edges) {
+      const taken = travels.get(id) ?? [];
+      showEdge(element, taken.filter((travel) => travel.at <= moment).length, ended && !taken.length, active.has(id));
+    }
+    if (moment === shown) return;
+    if (moment > shown) sendDots(active);
+    shown = moment;
+    const beat = part.beats[player.step];
+    let work = beat?.to <= moment ? (beat.callee ?? beat.work) : beat?.work;
+    while (work && work.scope !== part.scope) work = work.parent;
+    if (work && !frame.classList.contains("panning")) viewport.reveal(nodes.get(work.node));
+  }
+
+  /** Selects a node or arrow, and goes to the next time that it did something. */
+  function choose(element) {
+    const { node, edge } = element?.dataset ?? {};
+    player.selected = node ?? edge ?? null;
+    const isOf = (work) => work?.node === node && work.scope === player.part.scope;
+    const moments = node
+      ? player.part.beats.filter((beat) => isOf(beat.work) && beat.kind !== "routed").map((beat) => beat.to)
+      : (travels.get(edge) ?? []).map((travel) => travel.at);
+    if (moments.length) player.seek(moments.find((at) => at > player.moment) ?? moments[0]);
+    player.changed();
+  }
+
+  frame.addEventListener("click", ({ target }) => choose(target.closest(".node, .edge")));
+  frame.addEventListener("keydown", (event) => {
+    if (!["Enter", " "].includes(event.key) || !event.target.matches(".node, .edge")) return;
+    event.preventDefault();
+    choose(event.target);
+  });
+  frame.addEventListener("dblclick", ({ target }) => {
+    const runs = works.get(target.closest(".node")?.dataset.node)?.filter((work) => work.innerPath) ?? [];
+    if (runs.length) player.open((runs.findLast((work) => work.from <= player.moment) ?? runs[0]).innerPath);
+  });
+  const zooms = { in: () => viewport.zoomBy(1.25), out: () => viewport.zoomBy(0.8), fit: () => viewport.fit() };
+  for (const button of player.root.querySelectorAll("[data-zoom]")) button.addEventListener("click", zooms[button.dataset.zoom]);
+  return update;
+}
