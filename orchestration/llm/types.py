@@ -68,3 +68,26 @@ class Reply(TypedDict):
     provider_fields: NotRequired[dict[str, Any]]
     # What the client did that a person should know: a dropped setting, a fallback, a cut-off reply.
     notes: NotRequired[list[str]]
+
+
+Payload = dict[str, Any]
+"""The body of an OpenAI chat request. Every transport takes one."""
+
+Chunk = dict[str, Any]
+"""A streamed piece of an OpenAI chat response, or a whole response. Every transport yields these."""
+
+Client = Callable[[Payload], Any]
+"""A model written in Python. It returns, or awaits, text, a message or an OpenAI-shaped response."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a preset leads: one model at one connection."""
+
+    connection: Connection
+    model: str
+    client: Client | None = None
+
+    @property
+    def origin(self) -> str:
+        return f"{self.connection.name}/{self.model}"

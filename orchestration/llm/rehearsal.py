@@ -1,0 +1,85 @@
+"""Stands in for a model, so that a drawing can be walked with no key. The same request gets the same reply."""
+
+import asyncio
+import re
+from typing import Any
+
+from .messages import as_json, text_of
+from .samples import sample
+from .types import OnText, Reply, Request, ToolCall
+
+NAME = "rehearsal"
+HANDOFF = "transfer_to_"
+_PIECES, _PAUSE = 8, 0.02
+_COMMON = frozenset(
+    "and are can for from has have her his its not the that this was what when who with you".split()
+)
+
+
+async def complete(request: Request, on_text: OnText | None) -> Reply:
+    asked = next((text_of(m.get("content")) for m in request.messages if m["role"] == "user"), "")
+    speaker = request.speaker or "The agent"
+    reply: Reply = {
+        "text": "",
+        "thinking": "",
+        "tool_calls": _calls(request, asked, f"(Rehearsal) {speaker}'s words would go here."),
+        "usage": {"input_tokens": 0, "output_tokens": 0, "cost": 0.0},
+        "model": NAME,
+        "connection": NAME,
+    }
+    if reply["tool_calls"]:
+        return reply
+    if request.schema:
+        reply["data"] = _data(request, request.schema)
+        reply["text"] = as_json(reply["data"])
+        return reply
+    reply["text"] = (
+        f"(Rehearsal) {speaker} would answer here. No model was asked, so this is placeholder text."
+    )
+    if on_text:
+        words = re.findall(r"\S+\s*", reply["text"])
+        step = -(-len(words) // _PIECES)
+        for start in range(0, len(words), step):
+            on_text("text", "".join(words[start : start + step]))
+            await asyncio.sleep(_PAUSE)
+    return reply
+
+
+def _calls(request: Request, asked: str, words: str) -> list[ToolCall]:
+    """Each tool once, and then the handoff that best fits the request."""
+    if request.tool_choice == "none":
+        return []
+    made = [call["function"]["name"] for m in request.messages for call in m.get("tool_calls") or ()]
+    offered = [tool["function"] for tool in request.tools]
+    unused = [tool for tool in offered if tool["name"] not in made]
+    chosen = [tool for tool in unused if not tool["name"].startswith(HANDOFF)]
+    if not request.parallel_calls:
+        chosen = chosen[:1]
+    if not chosen and (left := unused or (offered if request.tool_choice == "required" else [])):
+        wanted = _stems(asked)
+        chosen = [
+            max(left, key=lambda tool: len(wanted & _stems(f"{tool['name']} {tool.get('description', '')}")))
+        ]
+    return [
+        {
+            "id": f"rehearsal_{len(made) + place}",
+            "name": tool["name"],
+            "arguments": sample(tool.get("parameters") or {"type": "object"}, words, optional=False),
+        }
+        for place, tool in enumerate(chosen, 1)
+    ]
+
+
+def _stems(text: str) -> set[str]:
+    """The starts of the words, so that "refunded" meets "refunds"."""
+    return {
+        word[:5].rstrip("s") for word in re.findall(r"[^\W_]{3,}", text.casefold()) if word not in _COMMON
+    }
+
+
+def _data(request: Request, schema: dict[str, Any]) -> Any:
+    if request.purpose == "judge":
+        return sample(schema, "(Rehearsal) No model judged this, so it passes.", highest=True)
+    if request.purpose == "guardrail":
+        return sample(schema, "(Rehearsal) No model checked this, so it passes.") | {"broken": []}
+    return sample(schema, "")
