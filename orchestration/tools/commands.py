@@ -7,8 +7,10 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Protocol
 
 from orchestration.spec.gates import Gate
+from orchestration.spec.language import is_template
 from orchestration.spec.nodes import Agent, BaseNode, Mcp, Program
 from orchestration.spec.workflow import SubWorkflow, WorkflowSpec
 
@@ -19,6 +21,16 @@ TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _PRESET_TOKEN = re.compile(r"\{\{\s*(file|args)\s*\}\}")
 _SHELL_SIGNS = {"|", "||", "&&", ";", ">", ">>", "<", "&", "2>&1"}
 MAX_SHOWN_BYTES = 200_000
+
+
+class Surroundings(Protocol):
+    """A workflow's files and named commands, with those that it inherits."""
+
+    @property
+    def files(self) -> Mapping[str, str]: ...
+
+    @property
+    def commands(self) -> Mapping[str, Sequence[str]]: ...
 
 
 @dataclass(frozen=True)
@@ -106,10 +118,6 @@ class Command:
         return HostProgram(self.node, self.label, hashlib.sha256(exact.encode()).hexdigest(), source)
 
 
-def is_template(text: str) -> bool:
-    return "{{" in text or "{%" in text
-
-
 def _read(script: Path | str) -> tuple[str, str]:
     """A script's digest, and its text unless it is a binary."""
     if isinstance(script, str):
@@ -156,7 +164,7 @@ def _with_preset(preset: Sequence[str], file: Sequence[str], args: Sequence[str]
     return placed + [part for token in parts if token not in tokens for part in parts[token]]
 
 
-def program_command(workflow: WorkflowSpec, node_id: str, node: Program) -> Command:
+def program_command(workflow: Surroundings, node_id: str, node: Program) -> Command:
     command, mistake = _words(node.command)
     script = [node.script] if node.script else []
     if node.preset:
@@ -171,19 +179,19 @@ def program_command(workflow: WorkflowSpec, node_id: str, node: Program) -> Comm
     return Command(node_id, words, node.env, workflow.files, node.script, node.stdin, mistake)
 
 
-def gate_command(workflow: WorkflowSpec, node_id: str, gate: Gate) -> Command:
+def gate_command(workflow: Surroundings, node_id: str, gate: Gate) -> Command:
     return Command(node_id, _runner(gate.script), gate.env, workflow.files, gate.script)
 
 
 def server_command(
-    workflow: WorkflowSpec, node_id: str, command: Sequence[str], env: Mapping[str, str]
+    workflow: Surroundings, node_id: str, command: Sequence[str], env: Mapping[str, str]
 ) -> Command:
     """An MCP server or a coding agent."""
     words, mistake = _words(command)
     return Command(node_id, words, env, workflow.files, mistake=mistake)
 
 
-def commands_of(workflow: WorkflowSpec, node_id: str, node: BaseNode) -> Iterator[Command]:
+def commands_of(workflow: Surroundings, node_id: str, node: BaseNode) -> Iterator[Command]:
     if isinstance(node, Program):
         yield program_command(workflow, node_id, node)
     elif isinstance(node, Mcp) and node.command and not node.url:
@@ -195,10 +203,19 @@ def commands_of(workflow: WorkflowSpec, node_id: str, node: BaseNode) -> Iterato
 
 
 def all_nodes(workflow: WorkflowSpec) -> Iterator[tuple[WorkflowSpec, str, BaseNode]]:
-    """Every node with the workflow that holds it, through inline and included workflows."""
-    for node_id, node in workflow.nodes.items():
-        yield workflow, node_id, node
-        if isinstance(node, SubWorkflow) and isinstance(node.workflow, WorkflowSpec):
-            yield from all_nodes(node.workflow)
-    for included in workflow.workflows.values():
-        yield from all_nodes(included)
+    """Every node that a run can reach, with its workflow as that stands after inheriting from its caller."""
+    waiting = [(workflow, workflow)]
+    seen = set()
+    for written, owner in waiting:
+        for node_id, node in owner.nodes.items():
+            yield owner, node_id, node
+            if not isinstance(node, SubWorkflow):
+                continue
+            inner = owner.workflows.get(node.workflow) if isinstance(node.workflow, str) else node.workflow
+            if inner is not None and (id(written), id(inner)) not in seen:
+                seen.add((id(written), id(inner)))
+                inherited = {
+                    part: getattr(owner, part) | getattr(inner, part)
+                    for part in ("files", "commands", "workflows")
+                }
+                waiting.append((inner, inner.model_copy(update=inherited)))

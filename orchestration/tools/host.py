@@ -7,11 +7,12 @@ from typing import Any
 
 from orchestration.errors import Failure
 from orchestration.llm.types import Connection
+from orchestration.spec.language import is_template
 from orchestration.spec.nodes import BaseNode, Http, Mcp
 from orchestration.spec.workflow import WorkflowSpec
 
 from . import secrets
-from .commands import Command, HostProgram, all_nodes, commands_of, is_template
+from .commands import Command, HostProgram, all_nodes, commands_of
 from .search_services import search_connection
 from .secrets import Secret
 
@@ -89,11 +90,8 @@ class Host:
                 search_connection(node.connection, self.connections)
             except Failure as failure:
                 yield str(failure)
-        elif isinstance(node, Http):
-            sent = [node.url, node.body, *node.query.values(), *node.headers.values(), *node.fields.values()]
-            yield self.secret_problem(sent, node.url)
-        elif isinstance(node, Mcp) and node.url:
-            yield self.secret_problem([node.url, *node.headers.values()], node.url)
+        elif isinstance(node, Http) or (isinstance(node, Mcp) and node.url):
+            yield self.secret_problem(secrets.templates_of(node), node.url)
 
 
 def programs_of(workflow: WorkflowSpec, workdir: Path | None = None) -> list[HostProgram]:

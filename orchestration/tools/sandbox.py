@@ -24,7 +24,10 @@ WORKERS = 16
 
 # What one value counts towards the result's size, besides its text.
 _VALUE_SIZE = 10
+_MODULES = frozenset({"json", "re", "math"})
 _SCRIPT_FILE = "<python-input-0>"
+
+Feeds = list[tuple[str, dict[str, Any]]]
 
 
 class Returned(NamedTuple):
@@ -40,6 +43,7 @@ async def evaluate(expression: str, values: Mapping[str, Any]) -> Any:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise Failure(f"{subject} cannot be read: {getattr(error, 'msg', 'it is too complex')}.") from None
     inputs = {name: values[name] for name in names if name in values}
+    source = "".join(f"import {name}\n" for name in (names & _MODULES) - inputs.keys()) + source
     result = await _run([(source, inputs)], subject, EXPRESSION_SECONDS, with_line=False)
     return _Plain(subject).of(result)
 
@@ -49,7 +53,7 @@ async def run_main(code: str, arguments: Mapping[str, Any], *, seconds: float | 
     wait = "await " if _main_is_async(code) else ""
     call = f"({wait}main(**_arguments), _arguments.get('variables'))"
     # Under another name, a script's own `if __name__ == "__main__"` block stays idle.
-    feeds = [(code, {"__name__": "script"}), (call, {"_arguments": dict(arguments)})]
+    feeds: Feeds = [(code, {"__name__": "script"}), (call, {"_arguments": dict(arguments)})]
     result = await _run(feeds, "The script", seconds or SCRIPT_SECONDS, with_line=True)
     return Returned(*_Plain("The script").of(result))
 
@@ -83,7 +87,7 @@ def _new_pool() -> "AsyncMonty":
     return AsyncMonty(max_processes=WORKERS)
 
 
-async def _run(feeds: list[tuple[str, dict[str, Any]]], subject: str, seconds: float, with_line: bool) -> Any:
+async def _run(feeds: Feeds, subject: str, seconds: float, with_line: bool) -> Any:
     from pydantic_monty import MontyError, ResourceLimits
 
     pool = await pools.shared("sandbox", _new_pool)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from orchestration.spec.nodes import Http, Mcp
+
 from .addresses import names_host
 
 PREFIX = "CALLSHEET_SECRET_"
@@ -34,6 +36,12 @@ def from_environment(environment: Mapping[str, str] = os.environ) -> dict[str, S
         for name, value in given.items()
         if not (name.endswith("_HOST") and name.removesuffix("_HOST") in given)
     }
+
+
+def templates_of(node: Http | Mcp) -> list[str]:
+    """The settings of a node that are sent to its address."""
+    sent = [node.body, *node.query.values(), *node.fields.values()] if isinstance(node, Http) else []
+    return [node.url, *node.headers.values(), *sent]
 
 
 def names_in(templates: Iterable[str]) -> list[str]:
