@@ -16,7 +16,7 @@ class Failure(CallsheetError):
         super().__init__(message)
         # A fatal failure, such as a refused key, is never handed to a calling agent to work around.
         self.fatal = fatal
-        self.node: str | None = None
+        self.node: str | None = None  # where it began, once the engine has named it in the message
 
 
 class Halt(Failure):

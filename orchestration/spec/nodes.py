@@ -184,6 +184,9 @@ class Agent(WorksInFolder):
     coding_agent: CodingAgent | None = setting(
         None, "Coding agent", "Use a coding agent on this computer instead of a model.", group="Coding agent"
     )
+    candidates: Texts = setting(
+        [], "Who does it", "Agents to choose from, for an imported task that names none.", widget="hidden"
+    )
     calls: Calls = setting([], "Calls", "Whom it can ask for help.", widget="hidden")
     handoffs: Handoffs = setting([], "Hands off to", "Who can take over from it.", widget="hidden")
 

@@ -243,10 +243,15 @@ class WorkflowSpec(Part):
                 )
             yield from (Edge(source, "then", place, arrow) for place, arrow in enumerate(node.then))
 
-    def starting_values(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def starting_values(self, given: Mapping[str, Any], *, strict: bool = True) -> dict[str, Any]:
         """The variables and typed inputs that a run starts with."""
-        known = [*self.inputs, *self.variables]
-        if self.unknown_names == "problem" and (unknown := [name for name in given if name not in known]):
+        known = [
+            *self.inputs,
+            *self.variables,
+            *(node.save_as for node in self.nodes.values() if node.save_as),
+        ]
+        unknown = [name for name in given if name not in known]
+        if unknown and strict and self.unknown_names == "problem":
             offer = f"It has: {', '.join(known)}." if known else "It has none."
             raise BadInput(f"This workflow has no input or variable called “{unknown[0]}”. {offer}")
         typed = {name: field.read(name, given.get(name)) for name, field in self.inputs.items()}

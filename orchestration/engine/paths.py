@@ -1,0 +1,35 @@
+"""A path says where in a run something happens, never when. docs/journal.md lists its parts."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+INSIDE = "#in"
+ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
+
+
+def part_for(node_id: str) -> str:
+    return node_id.translate(ESCAPES)
+
+
+def join(path: str, *parts: str) -> str:
+    return "/".join((path, *parts) if path else parts)
+
+
+def lineage(path: str) -> Iterator[str]:
+    """A path, then each path that it lies inside."""
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def is_within(path: str, outer: str) -> bool:
+    return path == outer or path.startswith(outer + "/")
+
+
+def in_sub_workflow(path: str) -> bool:
+    return f"/{INSIDE}/" in path
+
+
+def node_of(path: str) -> str:
+    """The id of the innermost node that a path names."""
+    return unquote(next(part for part in reversed(path.split("/")) if not part.startswith("#")))

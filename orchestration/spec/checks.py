@@ -1,0 +1,239 @@
+"""What is wrong with a workflow, in plain words. Errors stop a run; warnings do not."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from orchestration.errors import BadInput
+
+from .arrows import ArrowKind
+from .base import START
+from .nodes import Agent, Decision
+from .plan import Link, Plan, handoff_targets, plan, reach
+from .problems import Problem, error, suggestion, warning
+from .settings_checks import check_settings, check_shared_settings
+from .workflow import WorkflowSpec, edge_id
+
+__all__ = ["Problem", "check", "reachable", "refusal", "require_runnable"]
+
+VERBS = {"calls": "calls", "handoffs": "hands off to", "then": "leads to"}
+
+
+def check(
+    workflow: WorkflowSpec, *, outer: Sequence[WorkflowSpec] = (), given: Collection[str] = ()
+) -> list[Problem]:
+    """Errors first. `outer` holds the workflows that this runs inside, and `given` their values for it."""
+    if not workflow.nodes:
+        return [error("incomplete", "There is nothing to run yet. Add an agent.")]
+    in_use = set(reachable(workflow, workflow.starts))
+    problems = [
+        *_check_arrows(workflow),
+        *_check_flow(workflow, in_use),
+        *check_shared_settings(workflow, outer),
+    ]
+    problems += check_settings(workflow, outer, given)
+    # A node that no run reaches can be left unfinished, though an arrow to nobody is always a mistake.
+    problems = [
+        problem
+        if problem.node is None or problem.node in in_use or problem.code == "unknown_node"
+        else replace(problem, severity="warning")
+        for problem in problems
+    ]
+    return sorted(problems, key=lambda problem: problem.severity != "error")
+
+
+def require_runnable(
+    workflow: WorkflowSpec, *, outer: Sequence[WorkflowSpec] = (), given: Collection[str] = ()
+) -> None:
+    errors = [problem for problem in check(workflow, outer=outer, given=given) if problem.severity == "error"]
+    if errors:
+        more = f" (And {len(errors) - 1} more to mend.)" if len(errors) > 1 else ""
+        raise BadInput(errors[0].sentence(workflow) + more)
+
+
+def reachable(workflow: WorkflowSpec, starts: Iterable[str]) -> list[str]:
+    def following(node_id: str) -> list[str]:
+        node = workflow.nodes[node_id]
+        if node.for_each and node.for_each.worker and not getattr(node, "calls", ()):
+            return list(workflow.nodes)
+        return [arrow.to for _, arrow in node.arrows() if arrow.to in workflow.nodes]
+
+    return reach((node_id for node_id in starts if node_id in workflow.nodes), following)
+
+
+def refusal(workflow: WorkflowSpec, source: str, kind: ArrowKind, target: str) -> str | None:
+    """Why this arrow may not be added to the drawing, if it may not."""
+    if source == START:
+        return None if kind == "then" else "Start only leads to the first steps."
+    if target == START:
+        return "Nothing can lead back to Start. Draw the arrow to the first step instead."
+    if problem := _wrong_ends(workflow, source, kind, target):
+        return problem
+    arrows = getattr(workflow.nodes[source], kind)
+    if any(arrow.to == target and not (kind == "then" and (arrow.if_ or arrow.rejected)) for arrow in arrows):
+        return f"{workflow.name_of(source)} already {VERBS[kind]} {workflow.name_of(target)}."
+    return None
+
+
+def _wrong_ends(workflow: WorkflowSpec, source: str, kind: ArrowKind, target: str) -> str | None:
+    sender, receiver, name = workflow.nodes[source], workflow.nodes[target], workflow.name_of
+    if kind == "then":
+        return None
+    if not isinstance(sender, Agent) or sender.coding_agent:
+        return f"Only an agent with a model can call or hand off, and {name(source)} is not one. Use “then”."
+    if source == target:
+        return f"{name(source)} cannot call or hand off to itself."
+    if kind == "handoffs" and not isinstance(receiver, Agent):
+        return f"Only an agent can take over, and {name(target)} is not one. Use “calls” or “then”."
+    if isinstance(receiver, Decision):
+        return f"{name(target)} is a decision, which does no work to call for. Use “then”."
+    return None
+
+
+def _check_arrows(workflow: WorkflowSpec) -> Iterator[Problem]:
+    for place, start in enumerate(workflow.starts):
+        if start not in workflow.nodes:
+            message = f"The run starts at “{start}”, which does not exist.{suggestion(start, workflow.nodes)}"
+            yield error(
+                "unknown_node", message, field="start", edge=edge_id(START, "start", place), name=start
+            )
+    drawn = set()
+    for edge in workflow.edges():
+        source, kind, _, arrow = edge
+        if arrow.to not in workflow.nodes:
+            remedy = suggestion(arrow.to, workflow.nodes) or " Add it, or remove the arrow."
+            yield error(
+                "unknown_node",
+                f"It {VERBS[kind]} “{arrow.to}”, which does not exist.{remedy}",
+                source,
+                kind,
+                edge.id,
+                arrow.to,
+            )
+        elif problem := _wrong_ends(workflow, source, kind, arrow.to):
+            yield error("wrong_arrow", problem, source, kind, edge.id)
+        elif kind != "then" and (source, kind, arrow.to) in drawn:
+            yield warning(
+                "repeated_arrow",
+                f"It {VERBS[kind]} {workflow.name_of(arrow.to)} twice.",
+                source,
+                kind,
+                edge.id,
+            )
+        drawn.add((source, kind, arrow.to))
+
+
+def _check_flow(workflow: WorkflowSpec, in_use: set[str]) -> Iterator[Problem]:
+    candidates = {name for node in workflow.nodes.values() for name in getattr(node, "candidates", ())}
+    for node_id in workflow.nodes:
+        if node_id not in in_use and node_id not in candidates:
+            yield warning("unreachable", "No arrow leads here from Start, so it never runs.", node_id)
+    try:
+        steps = plan(workflow)
+    except BadInput as too_deep:
+        yield error("endless_loop", str(too_deep))
+        return
+    yield from _check_loops(workflow, steps)
+    yield from _check_teams(workflow, steps)
+    weighed = {link.source for step in steps.steps.values() for link in step.outgoing}
+    for node_id, node in workflow.nodes.items():
+        if (
+            node_id in in_use
+            and node_id not in weighed
+            and any(arrow.to in workflow.nodes for arrow in node.then)
+        ):
+            yield warning(
+                "unused_arrow",
+                "It is only ever called, so its “then” arrows are never taken.",
+                node_id,
+                "then",
+            )
+    if workflow.result and workflow.result not in workflow.nodes:
+        yield error(
+            "unknown_node",
+            f"The result is “{workflow.result}”, which does not "
+            f"exist.{suggestion(workflow.result, workflow.nodes)}",
+            field="result",
+        )
+
+
+def _check_loops(workflow: WorkflowSpec, steps: Plan) -> Iterator[Problem]:
+    for loop in steps.loops():
+        certain = {
+            member: [
+                link.target
+                for link in steps.steps[member].outgoing
+                if link.target in loop.members and _always_fires(workflow, link)
+            ]
+            for member in loop.members
+        }
+        always_run = reach([loop.head], certain.__getitem__)
+        for link in loop.back:
+            if _always_fires(workflow, link) and link.step in always_run and not link.arrow.carry_on:
+                message = (
+                    f"The loop back to {workflow.name_of(link.target)} has no way out. "
+                    "Give the arrow a condition, or let it carry on when its repeats are used up."
+                )
+                yield warning("endless_loop", message, link.source, "then", link.id)
+
+
+def _always_fires(workflow: WorkflowSpec, link: Link) -> bool:
+    node, arrow = workflow.nodes[link.source], link.arrow
+    is_picked = node.kind == "person" or (isinstance(node, Decision) and bool(node.choose))
+    is_outranked = node.route == "first" and node.then[0] is not arrow
+    return not (
+        arrow.if_
+        or arrow.otherwise
+        or arrow.rejected
+        or is_picked
+        or is_outranked
+        or link.source != link.step
+    )
+
+
+def _check_teams(workflow: WorkflowSpec, steps: Plan) -> Iterator[Problem]:
+    agents = {node_id: node for node_id, node in workflow.nodes.items() if isinstance(node, Agent)}
+    senders: dict[str, list[str]] = {node_id: [] for node_id in workflow.nodes}
+    for node_id in agents:
+        for target in handoff_targets(workflow, node_id):
+            senders[target].append(node_id)
+    answering = [node_id for node_id, agent in agents.items() if not (agent.must_hand_off and agent.handoffs)]
+    can_finish = set(reach(answering, senders.__getitem__))
+    for node_id, agent in agents.items():
+        if agent.must_hand_off and not agent.handoffs:
+            yield warning(
+                "no_finish",
+                "It must hand off, but has nobody to hand off to, so it will answer itself.",
+                node_id,
+                "must_hand_off",
+            )
+        elif node_id not in can_finish and all(arrow.to in agents for arrow in agent.handoffs):
+            yield warning(
+                "no_finish",
+                "It must hand off, and so must everyone it can reach, so nobody can answer.",
+                node_id,
+                "must_hand_off",
+            )
+    if not (final := workflow.teamwork.final_agent):
+        return
+    if final not in agents:
+        yield error(
+            "unknown_node",
+            f"The final agent is “{final}”, which is not an agent here.{suggestion(final, agents)}",
+            field="teamwork.final_agent",
+        )
+        return
+    leads_to_final = set(reach([final], senders.__getitem__))
+    if leads_to_final.isdisjoint(steps.steps):
+        yield error(
+            "no_finish",
+            f"No handoff leads to the final agent, {workflow.name_of(final)}.",
+            field="teamwork.final_agent",
+        )
+    members = reach(leads_to_final & steps.steps.keys(), lambda member: handoff_targets(workflow, member))
+    for node_id in sorted(set(members) - leads_to_final):
+        yield error(
+            "no_finish",
+            f"Only {workflow.name_of(final)} may answer, and no handoff leads there from here.",
+            node_id,
+            "handoffs",
+        )
