@@ -120,7 +120,7 @@ def _as_calls(message: Message, said: Any, results: list[str], fields: dict[str,
 
 
 def _as_text(message: Message, said: Any, results: list[str]) -> Iterator[Message]:
-    """In the user's voice: a model that sees itself describing calls starts to describe them, not make them."""
+    """In the user's voice: a model that sees itself describe calls starts to describe them instead."""
     if said:
         yield {"role": "assistant", "content": said}
     for call, result in zip(message["tool_calls"], results, strict=True):

@@ -60,7 +60,7 @@ def provider_of(model: str) -> str:
 def is_for_chat(kind: str, model: str) -> bool:
     """False for a model that is known to do something else, such as embedding or speech."""
     mode = (_entry(f"{kind}/{model}") or _entry(model)).get("mode")
-    return mode in ("chat", "responses") if mode else "embed" not in model
+    return mode in ("chat", "responses", None)
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -65,7 +66,7 @@ PROVIDERS: dict[str, Provider] = {
     ),
     OLLAMA: Provider(
         "Ollama", "Models on your own computer. Free, and needs no key.",
-        (_address("http://localhost:11434", "Leave it empty for Ollama on this computer.", "OLLAMA_API_BASE"),),
+        (_address("http://localhost:11434", "Leave it empty if it runs here.", "OLLAMA_API_BASE"),),
         "http://localhost:11434", "llama3.2",
     ),
     COMPATIBLE: Provider(
@@ -87,7 +88,7 @@ PROVIDERS: dict[str, Provider] = {
         ),
     ),
     "bedrock": Provider(
-        "Amazon Bedrock", "Models in your AWS account. Give a Bedrock API key, or an access key and its secret.",
+        "Amazon Bedrock", "Models in your AWS account, with a Bedrock API key or an access key.",
         (
             Field("aws_region_name", "Region", placeholder="us-east-1"),
             _key(help="A Bedrock API key.", required=False),
@@ -104,8 +105,8 @@ PROVIDERS: dict[str, Provider] = {
         "console.groq.com", "GROQ_API_KEY",
     ),
     "openrouter": _hosted(
-        "OpenRouter", "Many makers' models with one key.", "https://openrouter.ai/api/v1", "openai/gpt-5-mini",
-        "openrouter.ai", "OPENROUTER_API_KEY",
+        "OpenRouter", "Many makers' models with one key.", "https://openrouter.ai/api/v1",
+        "openai/gpt-5-mini", "openrouter.ai", "OPENROUTER_API_KEY",
     ),
 }
 
@@ -139,8 +140,13 @@ def litellm_file(name: str) -> Path:
 def other_kinds() -> tuple[str, ...]:
     """The names of litellm's other chat providers."""
     listed = json.loads(litellm_file("provider_endpoints_support_backup.json").read_bytes())["providers"]
-    chatting = (name for name, entry in listed.items() if entry.get("endpoints", {}).get("chat_completions"))
-    return tuple(sorted(name for name in chatting if plain_kind(name) not in PROVIDERS))
+    names = {name for name, entry in listed.items() if entry.get("endpoints", {}).get("chat_completions")}
+    # Neither of litellm's two lists is complete.
+    constants = litellm_file("constants.py").read_text(encoding="utf-8")
+    names.update(
+        re.findall(r'"(.+?)"', constants.partition("\nLITELLM_CHAT_PROVIDERS")[2].partition("\n]")[0])
+    )
+    return tuple(sorted(name for name in names if plain_kind(name) not in PROVIDERS))
 
 
 def from_environment(kind: str) -> Connection:

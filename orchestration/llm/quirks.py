@@ -33,7 +33,9 @@ _UNSUPPORTED = re.compile(
 )
 _ORDER = re.compile(r"role 'user' after role 'tool'|roles must alternate", re.I)
 _NO_SYSTEM = re.compile(
-    r"(system (role|message|prompt)s?|developer instruction) (is |are )?not (supported|enabled)", re.I
+    r"(system (role|message|prompt)s?|developer instruction)"
+    r" (is |are )?not (supported|enabled)",
+    re.I,
 )
 _FORMAT = re.compile(
     r"response[_ ]?(format|schema|mime)|json[_ ](schema|object|mode)|output[_ ]format|grammar", re.I

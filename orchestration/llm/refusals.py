@@ -37,8 +37,8 @@ _SAYINGS: dict[Cause, str] = {
     "credit": "has no credit left. Add some with the provider, or choose another connection.",
     "model": "has no model named “{model}”. Check the name, or choose another model.",
     "address": "found no model service at {address}. Check the address.",
-    "redirect": "was sent on from {address} to another address. If you trust that one, put it in the connection.",
-    "too_long": "says the conversation is too long for “{model}”. Send less, or choose a model that reads more.",
+    "redirect": "was sent on from {address} to another address. If you trust it, put it in the connection.",
+    "too_long": "says the conversation is too long for “{model}”. Send less, or choose a larger model.",
     "request": "refused the request to “{model}”. Check that model's settings.",
     "busy": "is overloaded or over its rate limit. Try again later, lower its limit on parallel calls, "
     "or add a fallback model.",
@@ -136,9 +136,12 @@ def _words(body: Any) -> str:
         return "; ".join(_words(item) for item in body)
     if not isinstance(body, dict):
         return "" if body is None else str(body)
+    if isinstance(body.get("metadata"), dict) and body["metadata"].get("raw"):
+        body = body["metadata"]
     if "msg" in body and isinstance(body.get("loc"), list):
         return f"{'.'.join(map(str, body['loc']))}: {body['msg']}"
-    return next((_words(body[key]) for key in ("error", "message", "detail") if body.get(key)), "")
+    # OpenRouter keeps the words of the provider behind it in its metadata.
+    return next((_words(body[key]) for key in ("raw", "error", "message", "detail") if body.get(key)), "")
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:

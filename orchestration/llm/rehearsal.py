@@ -1,4 +1,4 @@
-"""Stands in for a model, so that a drawing can be walked with no key. The same request gets the same reply."""
+"""Stands in for a model, so that a drawing can be walked with no key. A request always gets one reply."""
 
 import asyncio
 import re
@@ -12,7 +12,28 @@ NAME = "rehearsal"
 HANDOFF = "transfer_to_"
 _PIECES, _PAUSE = 8, 0.02
 _COMMON = frozenset(
-    "and are can for from has have her his its not the that this was what when who with you".split()
+    [
+        "and",
+        "are",
+        "can",
+        "for",
+        "from",
+        "has",
+        "have",
+        "her",
+        "his",
+        "its",
+        "not",
+        "the",
+        "that",
+        "this",
+        "was",
+        "what",
+        "when",
+        "who",
+        "with",
+        "you",
+    ]
 )
 
 

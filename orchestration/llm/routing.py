@@ -88,14 +88,13 @@ class Directory:
         if not is_kind(kind):
             raise BadInput(
                 f"The connection “{name}” is not a provider's name, such as openai, anthropic or ollama. "
-                "Change it, or choose a model for this run with --model and, if it has an address, --base-url."
+                "Change it, or choose a model for this run with --model and --base-url."
             )
+        if kind == "openai" and os.environ.get("OPENAI_BASE_URL"):
+            kind = COMPATIBLE
         connection = from_environment(kind)
         for field in provider(kind).fields:
-            keyless = kind == "openai" and os.environ.get("OPENAI_BASE_URL")
             if field.required and not getattr(connection, field.name):
-                if keyless:
-                    return from_environment(COMPATIBLE)
                 raise BadInput(
                     f"The connection “{name}” needs the environment variable {field.variables[0]}. Set it."
                 )

@@ -1,0 +1,107 @@
+"""Every request to a model leaves through here: no redirects, no cookies, and failures sorted by cause."""
+
+import os
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cache, lru_cache
+from urllib.parse import urlsplit
+
+import aiohttp
+from yarl import URL
+
+from .addresses import is_local
+from .assembly import MAX_REPLY
+from .lasting import Lasting
+from .refusals import Refusal
+
+CONNECT_SECONDS = 5
+MAX_BODY = 4 * MAX_REPLY
+_MAX_COMPLAINT = 200_000
+
+
+def _new_session() -> aiohttp.ClientSession:
+    # No cookies: the session is shared by every connection, and by every workspace.
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
+    )
+
+
+_session = Lasting(_new_session, aiohttp.ClientSession.close)
+
+
+@asynccontextmanager
+async def opened(
+    method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, encoded: bool = False
+) -> AsyncIterator[aiohttp.ClientResponse]:
+    session = await _session.get()
+    try:
+        async with session.request(
+            method,
+            URL(url, encoded=encoded),
+            data=body,
+            headers=headers,
+            allow_redirects=False,
+            proxy=_proxy(url),
+            ssl=_trust() if url.startswith("https") else True,
+        ) as response:
+            yield response
+    except aiohttp.ClientError as error:
+        raise refusal_for(error) from None
+
+
+def refusal_for(error: aiohttp.ClientError) -> Refusal:
+    match error:
+        case aiohttp.ClientSSLError():
+            return Refusal(
+                "certificate", getattr(getattr(error, "certificate_error", None), "verify_message", "")
+            )
+        case aiohttp.ClientConnectorDNSError():
+            return Refusal("unreachable", "No computer has that name.")
+        case aiohttp.ClientConnectorError():
+            return Refusal("unreachable", os.strerror(error.errno) if error.errno else "")
+        case aiohttp.ConnectionTimeoutError():
+            return Refusal("unreachable", f"Nothing answered in {CONNECT_SECONDS} seconds.")
+        case aiohttp.ClientResponseError() | aiohttp.InvalidURL():
+            return Refusal("garbled")
+    return Refusal("broken")
+
+
+async def read(response: aiohttp.ClientResponse) -> bytes:
+    body = await _up_to(response, MAX_BODY)
+    if len(body) > MAX_BODY:
+        raise Refusal("too_large")
+    return body
+
+
+async def complaint(response: aiohttp.ClientResponse) -> str:
+    return (await _up_to(response, _MAX_COMPLAINT)).decode(errors="replace")
+
+
+async def _up_to(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    body = bytearray()
+    while len(body) <= limit and (received := await response.content.readany()):
+        body += received
+    return bytes(body)
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """The system's authorities and certifi's, since Python on macOS comes with none."""
+    import certifi
+
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+@lru_cache(maxsize=256)
+def _proxy(url: str) -> str | None:
+    """Looked up once: aiohttp's own look-up costs a thread for every request, and also reads .netrc."""
+    parts = urlsplit(url)
+    if is_local(parts.hostname or "") or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)
