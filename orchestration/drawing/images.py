@@ -78,12 +78,15 @@ def to_dot(workflow: WorkflowSpec) -> str:
     links = links_of(workflow)
     names = dict.fromkeys([START, *workflow.nodes, *(link.target for link in links)])
     ids = {name: f"n{number}" for number, name in enumerate(names)}
-    graph.node(ids[START], "Start", {"class": "start", "shape": "oval"})
+    graph.node(ids[START], "Start", _attributes={"class": "start", "shape": "oval"})
     for name in list(names)[1:]:
         kind = workflow.nodes[name].kind if name in workflow.nodes else "missing"
-        graph.node(ids[name], label(workflow.name_of(name)), {"class": kind})
+        graph.node(ids[name], label(workflow.name_of(name)), _attributes={"class": kind})
     for link in links:
         graph.edge(
-            ids[link.source], ids[link.target], label(link.words), {"class": link.kind, **looks[link.kind]}
+            ids[link.source],
+            ids[link.target],
+            label(link.words),
+            _attributes={"class": link.kind, **looks[link.kind]},
         )
     return str(graph.source)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from orchestration.engine.events import Event
+from orchestration.engine.paths import lineage
 from orchestration.spec.base import START
 from orchestration.spec.workflow import WorkflowSpec
 
@@ -57,9 +58,7 @@ class Tally:
 
 
 def _node_at(path: str, nodes: dict[str, str]) -> str:
-    while path and path not in nodes:
-        path = path.rpartition("/")[0]
-    return nodes.get(path, "")
+    return next((nodes[outer] for outer in lineage(path) if outer in nodes), "")
 
 
 def draw_comparison(workflow: WorkflowSpec, first: Iterable[Event], second: Iterable[Event]) -> str:

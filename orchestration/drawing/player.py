@@ -10,7 +10,7 @@ from orchestration.engine.events import Event
 from orchestration.spec.workflow import WorkflowSpec
 
 from .icons import icon
-from .privacy import public_events, public_workflow, without_secrets
+from .privacy import public_events, public_workflow
 from .sheets import sheets_of
 from .svg import draw
 
@@ -19,7 +19,7 @@ __all__ = ["player_html", "present", "public_events", "public_workflow"]
 # Beyond this many characters of Markdown, steps' answers show as typed, so that a long run opens quickly.
 MARKDOWN_BUDGET = 60_000
 LOOKS_LIKE_MARKDOWN = re.compile(r"[*_`#|\[~]|<\w+:|^\s*(?:[-+>]|\d+[.)])\s", re.MULTILINE)
-NOT_SHOWN = {"workflow", "hash"}
+NOT_SHOWN = {"workflow", "hash", "html"}
 SPEEDS = (0.5, 1, 2, 4, 16)
 STATE_ICONS = {
     "now": "circle-dot",
@@ -39,11 +39,7 @@ def present(events: Iterable[Event]) -> list[Event]:
     shown = []
     budget = MARKDOWN_BUDGET
     for original in events:
-        event = {key: value for key, value in original.items() if key not in NOT_SHOWN and key != "html"}
-        if "request" in event and event.get("effect") != "model":
-            event["request"] = without_secrets(event["request"])
-        if event.get("variables"):
-            event["variables"] = without_secrets(event["variables"])
+        event = {key: value for key, value in original.items() if key not in NOT_SHOWN}
         output = event.get("output")
         affordable = budget > 0 or event["type"] == "run_ended"
         if affordable and isinstance(output, str) and LOOKS_LIKE_MARKDOWN.search(output):

@@ -1,6 +1,5 @@
-"""What is left out of a playback: always anything like a key, and from a shared one its prompts too."""
+"""What a shared playback keeps of a workflow and its run."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,35 +7,19 @@ from orchestration.engine.events import Event
 from orchestration.spec.nodes import Agent
 from orchestration.spec.workflow import SubWorkflow, WorkflowSpec
 
-HIDDEN = "(hidden)"
-SECRET_WORDS = r"(?:api.?key|\bkey|_key|token|secret|password|authorization)"
-SECRET_NAME = re.compile(rf"^(headers|env)$|{SECRET_WORDS}$", re.IGNORECASE)
-SECRET_IN_ADDRESS = re.compile(rf"(?<=://)[^/@\s]+(?=@)|({SECRET_WORDS}=)[^&\s]+", re.IGNORECASE)
-
 # Everything else is left out, so a field that is added to the journal stays private until it is listed.
 PUBLIC_FIELDS = {
     *("seq", "t", "type", "path", "node", "version", "input", "agent", "rehearsal", "by", "status"),
     *("output", "answered_by", "error", "error_node", "via", "source", "edge", "index", "upstream"),
     *("to", "reason", "offered", "ignored", "number", "count", "attempt", "score", "threshold", "scores"),
     *("thresholds", "passed", "retrying", "blocking", "broken", "text", "effect", "seconds", "reused"),
+    *("stopped", "handled"),
 }
 PUBLIC_INSIDE = {
     "request": {"purpose", "wants"},
     "outcome": {"text", "usage", "approved", "tool_calls"},
     "arrows": {"edge", "to", "fired", "spent", "condition"},
 }
-
-
-def without_secrets(value: Any, name: str = "") -> Any:
-    """Keys belong in stored secrets, but people also type them into headers, environments and addresses."""
-    secret = SECRET_NAME.search(name)
-    if isinstance(value, dict):
-        return {key: without_secrets(item, name if secret else key) for key, item in value.items()}
-    if isinstance(value, list):
-        return [without_secrets(item, name) for item in value]
-    if isinstance(value, str):
-        return HIDDEN if secret else SECRET_IN_ADDRESS.sub(lambda found: (found[1] or "") + HIDDEN, value)
-    return value
 
 
 def public_events(events: Iterable[Event]) -> list[Event]:

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from orchestration.spec.workflow import WorkflowSpec
 
-from .privacy import without_secrets
 from .text import counted, escape
 from .words import KIND_WORDS, condition_words
 
@@ -42,7 +41,7 @@ def _fields(part: BaseModel, workflow: WorkflowSpec, leave_out: tuple[str, ...] 
             value = condition_words(value, workflow)
         elif widget == "node":
             value = workflow.name_of(value)
-        shown = _value(without_secrets(value, name), workflow)
+        shown = _value(value, workflow)
         rows.append(
             f'<dt title="{escape(field.description or "")}">{escape(field.title)}</dt>'
             f"<dd>{f'<code>{shown}</code>' if widget == 'code' else shown}</dd>"

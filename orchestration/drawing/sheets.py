@@ -32,6 +32,7 @@ def sheets_of(workflow: WorkflowSpec, *, settings: bool) -> list[dict[str, Any]]
                 "number": number,
                 "name": current.name or ("a sub-workflow" if number else "the workflow"),
                 "nodes": nodes,
+                "inputs": [(name, field.label or name) for name, field in current.inputs.items()],
                 "starts": [(link.id, link.target) for link in links_of(current) if link.source == START],
                 "conditions": [
                     (text, {"words": condition_words(text, current), "names": names_in(text, current)})

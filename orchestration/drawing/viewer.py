@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestration.assets import folder
 from orchestration.engine.events import Event
+from orchestration.formats.keys import drop_keys, without_keys
 from orchestration.spec.workflow import WorkflowSpec
 
 from .player import player_html
@@ -23,6 +24,8 @@ def viewer_html(
     workflow: WorkflowSpec, events: Sequence[Event] | None = None, *, public: bool = False
 ) -> str:
     """`public` leaves out prompts, instructions and variables."""
+    workflow = without_keys(workflow).workflow
+    events = events and drop_keys(list(events), [])
     style, script = _style(), _script()
     policy = (
         f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "

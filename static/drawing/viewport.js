@@ -6,6 +6,7 @@ const FAR_SCALE = 0.3;
 const DRAG_PIXELS = 4;
 const MOST_ANIMATED = 150;
 
+const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 const clamp = (scale) => Math.min(MAX_SCALE, Math.max(MIN_SCALE, scale));
 
 /** @param {Element} node @returns {{x: number, y: number}} its top left corner, in the drawing's coordinates */
@@ -28,6 +29,7 @@ export function createViewport(container, options = {}) {
   let svg = null;
   let followsSize = true;
   let dragged = 0;
+  let glide = null;
 
   function apply() {
     svg?.querySelector(".viewport").setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
@@ -77,19 +79,24 @@ export function createViewport(container, options = {}) {
   }
 
   /** Pans just far enough to show an element, or the node with this id. @param {Element | string} target */
-  function reveal(target) {
+  function reveal(target, { smoothly = false } = {}) {
     const element = typeof target === "string" ? svg.querySelector(`[data-node="${CSS.escape(target)}"]`) : target;
     if (!element) return;
+    glide?.finish();
     const [box, frame] = [element.getBoundingClientRect(), svg.getBoundingClientRect()];
     const shift = (near, far) => (near > 0 ? near + padding : far < 0 ? far - padding : 0);
     const dx = shift(frame.left - box.left, frame.right - box.right);
     const dy = shift(frame.top - box.top, frame.bottom - box.bottom);
-    if (dx || dy) panBy(dx, dy);
+    if (!dx && !dy) return;
+    const transform = () => `translate(${view.x}px, ${view.y}px) scale(${view.scale})`;
+    const from = transform();
+    panBy(dx, dy);
+    if (smoothly && !prefersStillness()) glide = svg.querySelector(".viewport").animate({ transform: [from, transform()] }, { duration: 300, easing: "ease-out" });
   }
 
   function glideFrom(old) {
     const nodes = svg.querySelectorAll("[data-node]");
-    if (nodes.length > MOST_ANIMATED || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+    if (nodes.length > MOST_ANIMATED || prefersStillness()) return;
     const before = new Map([...old.querySelectorAll("[data-node]")].map((node) => [node.dataset.node, positionOf(node)]));
     const timing = { duration: 180, easing: "ease-out" };
     let moved = false;

@@ -33,9 +33,11 @@ export function tell(run, event, span) {
   }
 
   switch (event.type) {
+    case "run_ended":
+      for (const beat of run.beats) beat.to = Math.min(beat.to, at);
+      return add(event.type);
     case "run_started":
     case "run_resumed":
-    case "run_ended":
     case "fan_out":
     case "notice":
     case "limit":
@@ -70,8 +72,8 @@ export function tell(run, event, span) {
       return finish(span, event, at, add);
     case "node_failed":
       // One failure ends every agent of its chain, and every step around it. Tell it once.
-      if (span.parent) span.parent.toldError = event.error;
-      if (span.toldError === event.error) return;
+      if (span.parent && !event.handled) span.parent.toldError = event.error;
+      if (event.stopped || (span.toldError && event.error.includes(span.toldError))) return;
       if (span.lastBeat?.effect?.ended?.type === "effect_failed" && span.lastBeat.effect.beat === span.lastBeat) {
         return Object.assign(span.lastBeat, { kind: "node_failed", event, to: at });
       }

@@ -8,7 +8,7 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export const score = (value) => String(Math.round(value * 1000) / 1000);
 
 export function duration(seconds) {
-  if (seconds < 0.0995) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
   const rounded = Math.round(seconds);
   const minutes = Math.floor(rounded / 60);

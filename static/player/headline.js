@@ -24,7 +24,7 @@ export function createHeadline(player) {
     if (standing === "waiting") return run.effects.filter((effect) => effect.kind === "person" && !effect.ended).map((effect) => valueView(dotted(effect.work?.name, effect.started.request?.ask)));
     if (!ending) return null;
     const hasOutput = standing === "finished" || (ending.output != null && ending.output !== "");
-    return [ending.error && el("p.p-reason", { dir: "auto" }, ending.error), hasOutput && clamped(valueView(ending.output, ending.html), 220, 2)];
+    return [ending.error && el("p.p-reason", { dir: "auto" }, ending.error), hasOutput && clamped(valueView(ending.output, ending.html), 320, 6)];
   }
 
   return () => {

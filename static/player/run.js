@@ -9,7 +9,7 @@
  * @property {number} to the index of the event that ended it; Infinity while it is open
  * @typedef {Span & {node: string, name: string, sheet: Sheet, scope: string, parent?: Work, depth: number,
  *   started: object, ended?: object, handedAt: number, effects: Effect[], edge?: string,
- *   innerPath?: string}} Work One node's turn at work.
+ *   innerPath?: string, innerEffects?: Effect[]}} Work One node's turn at work.
  * @typedef {Span & {kind: string, work?: Work, started: object, ended?: object}} Effect
  * @typedef {{edge: string, at: number, path: string, scope: string}} Travel
  */
@@ -152,7 +152,8 @@ export class Run {
     const parent = this.workAt(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
     if (parent && parent.scope !== scope) parent.innerPath = scope;
     if (!this.#entries.has(scope)) this.#leaveStart(scope, at);
-    if (event.edge && event.via !== "handoff") this.#travel(event.edge, node, path, at);
+    if (event.via === "handoff" && parent) parent.handedAt = Math.min(parent.handedAt, at);
+    if (event.edge && !earlier) this.#travel(event.edge, node, path, at);
     const sheet = this.sheetAt(path);
     const { name = node, kind = "agent" } = sheet.nodes.get(node) ?? {};
     const depth = (parent?.depth ?? 0) + (parent && event.via !== "handoff" ? 1 : 0);
@@ -172,6 +173,9 @@ export class Run {
     this.effects.push(effect);
     this.#effects.set(event.path, effect);
     work?.effects.push(effect);
+    for (let outer = work; outer; outer = outer.parent) if (outer.kind === "workflow") (outer.innerEffects ??= []).push(effect);
+    // An agent that handed off is back at work if its quality check sends the answer back.
+    if (work && event.request?.purpose === "agent") work.handedAt = Infinity;
     return effect;
   }
 

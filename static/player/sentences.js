@@ -34,14 +34,12 @@ function arrowLine(arrow, name, sheet) {
 
 /** For each kind of beat: its title, and a function that builds what follows the title. */
 const TELLERS = {
-  run_started: ({ event }) => [
-    [who("Input")],
-    () => [
-      event.messages?.length > 0 && aside(`After ${counted(event.messages.length, "earlier message")}`),
-      shown(event.input),
-      Object.keys(event.variables ?? {}).length > 0 && shown(event.variables),
-    ],
-  ],
+  run_started({ event }, name, player) {
+    const labels = new Map(player.run.sheets[0].inputs);
+    const values = Object.entries(event.variables ?? {}).map(([key, value]) => [labels.get(key) ?? key, value]);
+    const earlier = event.messages?.length > 0 && aside(`After ${counted(event.messages.length, "earlier message")}`);
+    return [[who("Input")], () => [earlier, shown(event.input), values.length > 0 && shown(Object.fromEntries(values))]];
+  },
   run_resumed: ({ event }) => [[RESUMED[event.by] ?? RESUMED.person]],
   run_ended: ({ event }) => [[who(ENDED[event.status])], () => event.error && shown(event.error)],
   turn({ effect, result, work }) {
@@ -72,7 +70,7 @@ const TELLERS = {
   },
   handoff({ event, effect }, name) {
     const others = (event.offered ?? []).filter((id) => id !== event.to);
-    const along = Array.isArray(event.travels) ? event.travels : Object.keys(event.travels ?? {}).filter((key) => event.travels[key]);
+    const along = () => aside(["the request", ...event.travels.map((key) => TRAVELS[key] ?? key)].join(", "));
     return [
       [who(name(event.node)), verb("handoff", "hands off to"), who(name(event.to))],
       () => [
@@ -80,7 +78,7 @@ const TELLERS = {
         event.note && event.note !== event.reason && said(event.note),
         others.length > 0 && aside(`Could also have chosen: ${others.map(name).join(", ")}`),
         event.ignored?.length > 0 && aside(`Ignored, as the first handoff wins: ${event.ignored.map(name).join(", ")}`),
-        along.length > 0 && aside(`Passes on ${along.map((key) => TRAVELS[key] ?? key).join(", ")}`),
+        event.travels && folded("What goes with it", along),
         thinking(effect?.ended?.outcome?.thinking),
       ],
     ];
@@ -128,7 +126,7 @@ const TELLERS = {
     [who(name(event.node)), verb("warn", "breaks a guardrail")],
     () => [aside(brief(event.broken, 400).replaceAll("_", " ")), quote(event.reason), event.retrying && aside("It tries again.")],
   ],
-  node_failed: ({ event, work }) => [[who(work.name), verb("bad", event.upstream ? "cannot run" : "fails")], () => shown(event.error)],
+  node_failed: ({ event, work }) => [[who(work.name), verb("bad", event.upstream ? "cannot run" : "fails")], () => [shown(event.error), event.handled && aside("The run carries on.")]],
   notice: ({ event }, name) => [[event.node ? ["About ", who(name(event.node))] : "Note"], () => shown(event.text)],
   limit: ({ event }) => [[verb("warn", "A limit is reached")], () => shown(event.text)],
 };
@@ -145,7 +143,7 @@ export function underWay(beat) {
   return [who(beat.work?.name ?? ""), doing];
 }
 
-/** Whether a beat has begun and not yet happened. One that the run's end cut off has happened. */
+/** Whether a beat has begun and not yet happened. An open question is told in full. */
 export function isUnderWay(beat, player) {
-  return beat.from <= player.moment && beat.to > player.moment && beat.kind !== "question" && !player.run.endingAt(player.moment);
+  return beat.from <= player.moment && beat.to > player.moment && !(beat.kind === "question" && beat.to === Infinity);
 }

@@ -5,6 +5,7 @@ import { fromServer, setText, svgEl } from "./dom.js";
 import { brief, dotted, duration, number, tokenWords, usageOf } from "./format.js";
 
 const MOST_DOTS = 24;
+const LEAST_SCALE = 0.55;
 const STATE_WORDS = { now: "now", waiting: "waiting", asking: "needs a person", done: "done", reused: "reused", failed: "failed", stopped: "stopped" };
 
 function groupBy(items, keyOf) {
@@ -19,14 +20,14 @@ function standing(player, works, helpers) {
   const begun = works.filter((work) => work.from <= moment);
   if (!begun.length) return !works.length && (run.endingAt(Infinity)?.status ?? "waiting") !== "waiting" ? { state: "unused", facts: "not reached" } : { state: "" };
   const latest = begun.at(-1);
-  const ran = begun.filter((work) => work.started.type === "node_started");
+  const ran = begun.filter(({ started }) => started.type !== "node_skipped" && !started.upstream);
   if (!ran.length) return { state: "unused", facts: latest.ended.upstream ? "a step before it failed" : latest.ended.reason === "rejected" ? "skipped after a rejection" : "skipped" };
 
   const endOf = (work) => Math.min(work.to, work.handedAt);
   const open = ran.filter((work) => endOf(work) > moment);
   const outermost = ran.filter((work) => work.parent?.node !== work.node || work.parent.scope !== work.scope);
   const seconds = outermost.reduce((sum, work) => sum + (endOf(work) > moment ? player.time : run.clock[endOf(work)]) - run.clock[work.from], 0);
-  const effects = ran.flatMap((work) => work.effects).filter((effect) => effect.from <= moment && player.inPart(effect));
+  const effects = ran.flatMap((work) => work.innerEffects ?? work.effects).filter((effect) => effect.from <= moment && player.inPart(effect));
   const usage = usageOf(effects.filter((effect) => effect.to <= moment));
   const items = ran.filter((work) => work.started.via === "item");
   const times = items.length ? `${number(items.filter((work) => work.to <= moment).length)} of ${number(items.length)}` : ran.length > 1 && `${number(ran.length)}×`;
@@ -42,13 +43,13 @@ function standing(player, works, helpers) {
     return { state: ending ? "waiting" : "now", facts, edges: open.map((work) => work.edge) };
   }
   const last = outermost.at(-1) ?? ran.at(-1);
-  if (last.handedAt > moment && last.ended?.type === "node_failed") return { state: run.endingAt(Infinity)?.status === "stopped" ? "stopped" : "failed", facts };
+  if (last.handedAt > moment && last.ended?.type === "node_failed") return { state: last.ended.stopped ? "stopped" : "failed", facts };
   const reused = effects.length && effects.every((effect) => effect.ended?.reused);
   return reused ? { state: "reused", facts: usage.saved.tokens ? `saved ${tokenWords(usage.saved)}` : "not run again" } : { state: "done", facts };
 }
 
 function badge(style, text, x, y, symbol) {
-  const width = text.length * 6.2 + (symbol ? 30 : 14);
+  const width = text.length * 6.2 + (symbol ? 34 : 14);
   const group = svgEl("g", { class: `badge ${style}`, transform: `translate(${x - (symbol ? width : width / 2)} ${y - 10})`, "aria-hidden": true });
   const label = svgEl("text", { x: width / 2 + (symbol ? 7 : 0), y: 14 });
   label.textContent = text;
@@ -60,11 +61,11 @@ function badge(style, text, x, y, symbol) {
 /** @param {import("./state.js").Player} player */
 export function createStage(player) {
   const frame = player.root.querySelector(".player-drawing");
-  const viewport = createViewport(frame, { padding: 28, canPan: () => true });
+  const viewport = createViewport(frame, { padding: 28, smallest: LEAST_SCALE, canPan: () => true });
   const drawings = new Map([[player.run.sheets[0], frame.querySelector("svg.drawing")]]);
   const views = new WeakMap();
   let sheet, version, nodes, edges, works, helpers, travels;
-  let shown = player.moment;
+  let shown = Infinity;
 
   function take(next) {
     if (!drawings.has(next)) drawings.set(next, fromServer(next.svg).firstElementChild);
@@ -72,7 +73,7 @@ export function createStage(player) {
     if (!svg.isConnected) {
       frame.querySelector("svg.drawing").replaceWith(svg);
       viewport.refresh();
-      viewport.fit(0.35);
+      viewport.fit(LEAST_SCALE);
     }
     const index = (key) => new Map([...svg.querySelectorAll(`[data-${key}]`)].map((element) => [element.dataset[key], element]));
     [sheet, nodes, edges] = [next, index("node"), index("edge")];
@@ -168,9 +169,11 @@ export function createStage(player) {
     if (moment > shown) sendDots(active);
     shown = moment;
     const beat = part.beats[player.step];
-    let work = beat?.to <= moment ? (beat.callee ?? beat.work) : beat?.work;
+    // The run's own beats belong to no node: show where it began, or where it ended.
+    const edgeOfRun = beat?.kind === "run_started" ? part.works[0] : part.beats[player.step - 1]?.work;
+    let work = (beat?.to <= moment && beat.callee) || beat?.work || edgeOfRun;
     while (work && work.scope !== part.scope) work = work.parent;
-    if (work && !frame.classList.contains("panning")) viewport.reveal(nodes.get(work.node));
+    if (work && !frame.classList.contains("panning")) viewport.reveal(nodes.get(work.node), { smoothly: player.playing || player.live });
   }
 
   /** Selects a node or arrow, and goes to the next time that it did something. */

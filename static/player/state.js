@@ -4,7 +4,7 @@ import { lastWhere, Run, scopeOf, within } from "./run.js";
 
 const LONGEST_WAIT = 4;
 const LONGEST_DWELL = 0.7;
-const ALL_DWELLS = 60;
+const ALL_DWELLS = 30;
 
 /** Dispatches "change" at most once a frame. */
 export class Player extends EventTarget {
@@ -138,14 +138,16 @@ export class Player extends EventTarget {
 
   /** Plays at the run's own pace, but cuts long waits short and lingers on each beat. */
   #advance(seconds) {
-    const { clock } = this.run;
+    const { clock, events } = this.run;
     const dwell = Math.min(LONGEST_DWELL, ALL_DWELLS / this.part.beats.length);
     while (this.moment < this.part.last) {
       const lingered = Math.min(seconds, this.#dwell);
       this.#dwell -= lingered;
       seconds -= lingered;
       if (seconds <= 0) return;
-      const wait = Math.min(LONGEST_WAIT, clock[this.moment + 1] - clock[this.moment]);
+      // Even an instant reply takes long enough to be seen arriving.
+      const shortest = events[this.moment + 1].type === "effect_finished" ? dwell : 0;
+      const wait = Math.max(shortest, Math.min(LONGEST_WAIT, clock[this.moment + 1] - clock[this.moment]));
       const left = wait * (1 - this.fraction);
       if (seconds < left) return void (this.fraction += seconds / wait);
       seconds -= left;

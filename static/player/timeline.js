@@ -8,12 +8,14 @@ const MOST_ROWS = 4;
 const MOST_LANES = 150;
 const LIVE_REDRAW_MS = 250;
 
+const laneOf = (work) => `${work.sheet.number} ${work.node}`;
+
 /** Work at the same time goes in separate rows of a lane. */
 function lanesOf(works) {
   const lanes = new Map();
   for (const work of works) {
     if (work.started.type !== "node_started") continue;
-    const key = `${work.sheet.number} ${work.node}`;
+    const key = laneOf(work);
     if (!lanes.has(key)) lanes.set(key, { first: work, rows: [], bars: [] });
     const lane = lanes.get(key);
     const end = Math.min(work.to, work.handedAt);
@@ -54,6 +56,7 @@ export function createTimeline(player) {
   const track = el("div.p-track", {}, head);
   timeline.append(el("div.p-lanes", {}, lanes, track));
   let drawn = { version: -1, at: 0 };
+  let followed, scrubbing;
   let [start, end] = [0, 0];
   const shareOf = (seconds) => Math.max(0, Math.min(1, (seconds - start) / (end - start || 1)));
 
@@ -63,9 +66,11 @@ export function createTimeline(player) {
   }
   track.addEventListener("pointerdown", (event) => {
     track.setPointerCapture(event.pointerId);
+    scrubbing = true;
     scrub(event);
   });
-  track.addEventListener("pointermove", (event) => track.hasPointerCapture(event.pointerId) && scrub(event));
+  track.addEventListener("pointermove", (event) => scrubbing && scrub(event));
+  track.addEventListener("lostpointercapture", () => (scrubbing = false));
 
   return () => {
     const { part, run, live, version, focus } = player;
@@ -75,8 +80,13 @@ export function createTimeline(player) {
       [start, end] = [run.clock[part.first] ?? 0, part.last === run.last ? player.endTime : run.clock[part.last]];
       const all = lanesOf(part.works);
       const xOf = (index) => WIDTH * shareOf(run.clock[index] ?? end);
-      fill(lanes, all.slice(0, MOST_LANES).map((lane) => drawLane(lane, xOf, player)), all.length > MOST_LANES && el("p.p-muted", {}, `and ${all.length - MOST_LANES} more`));
+      drawn.lanes = new Map(all.slice(0, MOST_LANES).map((lane) => [laneOf(lane.first), drawLane(lane, xOf, player)]));
+      fill(lanes, [...drawn.lanes.values()], all.length > MOST_LANES && el("p.p-muted", {}, `and ${all.length - MOST_LANES} more`));
     }
+    const work = part.beats[player.step]?.work;
+    const lane = work !== followed && !scrubbing && work && drawn.lanes?.get(laneOf(work));
+    followed = work;
+    if (lane) timeline.scrollTop = Math.min(lane.offsetTop, Math.max(timeline.scrollTop, lane.offsetTop + lane.offsetHeight - timeline.clientHeight));
     head.style.translate = `${100 * shareOf(player.time)}%`;
   };
 }
