@@ -42,3 +42,8 @@ def refuse_shape(request: HttpRequest, error: ValidationError) -> HttpResponse:
         f"{'.'.join(map(str, fault['loc'][2:] or fault['loc']))}: {fault['msg']}." for fault in error.errors
     )
     return problem(request, 422, "That did not work", " ".join(faults))
+
+
+api.add_router("", "designer.connections.api.router")
+api.add_router("", "designer.workflows.api.router")
+api.add_router("", "designer.runs.api.router")

@@ -1,4 +1,4 @@
-"""Celery carries the wake-up for a run. The database is the queue of record, so a message may be lost or doubled."""
+"""Celery carries a run's wake-up. The database is the queue of record, so one may be lost or doubled."""
 
 import threading
 from collections.abc import Iterator

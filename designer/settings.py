@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "designer.accounts",
     "designer.connections",
     "designer.workflows",
+    "designer.runs",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("designer.accounts.urls")),
     path("", include("designer.connections.urls")),
     path("", include("designer.workflows.urls")),
+    path("", include("designer.runs.urls")),
 ]
 
 handler400 = views.bad_request

@@ -6,6 +6,7 @@ from django.db import models
 
 from designer.accounts.models import Workspace
 from orchestration.llm import types
+from orchestration.tools.search_services import SEARCH_SERVICES
 
 from .sealing import unseal
 
@@ -18,17 +19,18 @@ class Connection(models.Model):
     name = models.CharField(max_length=200)
     kind = models.CharField(max_length=100)
     base_url = models.CharField(max_length=2000, blank=True)
-    # The key, the headers and the provider's further settings.
+    # The key, the headers, the provider's further settings and the address's query, which may hold a key.
     sealed = models.TextField(blank=True)
     timeout = models.FloatField(default=120)
     max_parallel = models.PositiveIntegerField(null=True, blank=True)
     default_model = models.CharField(max_length=500, blank=True)
     # The models that the endpoint listed when it was last tested.
     listed_models = models.JSONField(default=list, blank=True)
+    is_default = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        ordering = ["created_at"]
+        ordering = ["-is_default", "created_at"]
         constraints = [models.UniqueConstraint(fields=["workspace", "name"], name="one_connection_name")]
 
     def __str__(self) -> str:
@@ -42,15 +44,21 @@ class Connection(models.Model):
     def is_unreadable(self) -> bool:
         return unseal(self.sealed) is None
 
+    @property
+    def is_search(self) -> bool:
+        return self.kind in SEARCH_SERVICES
+
     def endpoint(self) -> types.Connection:
+        private = self.private
+        query = private.pop("query", "")
         return types.Connection(
             name=self.name,
             kind=self.kind,
-            base_url=self.base_url,
+            base_url=f"{self.base_url}?{query}" if query else self.base_url,
             timeout=self.timeout,
             max_parallel=self.max_parallel,
             default_model=self.default_model,
-            **self.private,
+            **private,
         )
 
 

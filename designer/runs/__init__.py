@@ -1,0 +1,1 @@
+"""Runs: starting them, working on them, and watching them."""
