@@ -58,10 +58,14 @@ def _write(loaded: Loaded, format: str, output: Path | None) -> None:
     exported = exporting.export(loaded.workflow, format)
     for note in loaded.notes + exported.notes:
         click.echo(f"Note: {note}", err=True)
+    write_output(exported.content, output)
+
+
+def write_output(content: bytes, output: Path | None) -> None:
     if output is None:
-        click.echo(exported.content, nl=False)
+        click.echo(content, nl=False)
         return
     try:
-        output.write_bytes(exported.content)
+        output.write_bytes(content)
     except OSError as error:
         raise BadInput(f"{output} cannot be written: {error.strerror}.") from None

@@ -186,7 +186,8 @@ class _Crew:
         fields = self.agent_fields(agent) if agent else {}
         if agent is None and self.agents:
             fields["candidates"] = [self.helper(key) for key in self.agents]
-            question = f"“{task.title}” names no agent. Choose who does it: {', '.join(one.title for one in self.agents.values())}."
+            names = ", ".join(one.title for one in self.agents.values())
+            question = f"“{task.title}” names no agent. Choose who does it: {names}."
             self.draft.notes.append(located(question, line_of(task.key), task.file))
         if criteria := task.text("guardrail"):
             fields["gate"] = {
@@ -248,6 +249,6 @@ class _Crew:
         names = as_list(task.settings["context"])
         for name in names:
             if not isinstance(name, str) or name not in earlier:
-                problem = f"In “{task.key}”: its context “{name}” is not an earlier task.{suggestion(str(name), earlier)}"
-                raise BadFile(problem, line_of(name), task.file)
+                problem = f"In “{task.key}”: its context “{name}” is not an earlier task."
+                raise BadFile(problem + suggestion(str(name), earlier), line_of(name), task.file)
         return [earlier[name] for name in names]

@@ -1,6 +1,5 @@
 """A workflow being put together from another system's file, with the report of what was left out."""
 
-import keyword
 import re
 import unicodedata
 from collections import Counter
@@ -9,16 +8,24 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from orchestration.spec import MAX_NODES
+from orchestration.spec.names import UNUSABLE_AS_NAMES
 
 from .reading import BadFile, Loaded, located
 from .yaml_file import from_data
 
-# Names that mean something of their own in templates, conditions or generated code.
-TAKEN_NAMES = frozenset(
-    {"input", "previous", "item", "index", "feedback", "attempt", "sender", "outputs", "gates", "output"}
-    | {"gate_history", "worktrees", "workdir", "answered_by", "score", "secrets", "variables", "main"}
-    | {"true", "false", "none", "loop", "self", "json", "re", "len", "str", "list", "range", *keyword.kwlist}
-)
+# Besides the engine's own names, those that generated scripts and conditions use.
+TAKEN_NAMES = UNUSABLE_AS_NAMES | {
+    "workdir",
+    "variables",
+    "main",
+    "json",
+    "re",
+    "math",
+    "len",
+    "str",
+    "list",
+    "range",
+}
 PROVIDER_OF_MODEL = {"gpt": "openai", "o1": "openai", "o3": "openai", "o4": "openai", "claude": "anthropic"}
 PROVIDER_OF_MODEL |= {"gemini": "gemini", "mistral": "mistral"}
 PROVIDER_SPELLINGS = {

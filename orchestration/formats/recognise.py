@@ -20,7 +20,10 @@ BUILDS_A_TEAM = re.compile(r"\b(Workflow|Squad|\w*Collab|Troop|Swarm|AgentNode|r
 # Between files that could each be the workflow, the earlier format wins.
 PREFERENCE: tuple[Kind, ...] = ("callsheet", "sqrlly", "tasks", "agents", "python", "mermaid", "dot")
 WORKFLOW_FILES = ("", ".yaml", ".yml", ".json", ".py", ".mmd", ".mermaid", ".dot", ".gv")
-NOT_A_WORKFLOW = "Callsheet reads its own YAML and Python, sqrlly, CrewAI, Mermaid, DOT, squadria, troop, pydantic-collab and choreo-mini."
+NOT_A_WORKFLOW = (
+    "Callsheet reads its own YAML and Python, sqrlly, CrewAI, Mermaid, DOT, "
+    "squadria, troop, pydantic-collab and choreo-mini."
+)
 
 
 class Source(NamedTuple):

@@ -1,8 +1,9 @@
 """A sqrlly file and its subgraphs as one workflow. Where sqrlly's defaults differ, they are written out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from orchestration.errors import BadInput
@@ -41,6 +42,7 @@ class Options:
 def read(tree: Any, name: str, options: Options) -> Loaded:
     data = Conversion(tree, name, options).convert()
     workflow, notes = from_data(data | {"workflows": options.workflows})
+    notes += [note for one in (workflow, *workflow.workflows.values()) for note in budget_loops(one)]
     return Loaded(workflow, list(dict.fromkeys(options.notes + notes)))
 
 
@@ -91,20 +93,35 @@ class Conversion:
         for node in nodes:
             views = BRANCH_VIEWS if node.fan_out else ()
             self.graph.views |= {(node.id, view): draft.new_name(f"{node.id} {view}") for view in views}
-        for step in (self.check_node, self.add_node, self.add_views, self.add_arrows):
-            for node, self.line in zip(nodes, self.lines, strict=True):
-                try:
-                    step(node)
-                except BadInput as error:
-                    if isinstance(error, BadFile) and error.file:
-                        raise
-                    raise BadFile(f"In “{node.name or node.id}”: {error}", self.line) from None
+        self.for_each_node(self.check_node)
+        self.refuse_circular_waits()
+        for step in (self.add_node, self.add_views, self.add_arrows):
+            self.for_each_node(step)
         roots = [node.id for node in nodes if not (node.depends_on or self.graph.routers[node.id])]
         draft.data["start"] = roots or [next((node.id for node in nodes if not node.depends_on), nodes[0].id)]
-        budget_loops(draft, self.graph)
         if self.depth and not any(node.route and node.route.cases for node in nodes):
             draft.data["result"] = self.last_step
         return draft.as_data()
+
+    def for_each_node(self, step: Callable[[Node], None]) -> None:
+        for node, line in zip(self.source.nodes, self.lines, strict=True):
+            self.line = line
+            try:
+                step(node)
+            except BadInput as error:
+                if isinstance(error, BadFile) and error.file:
+                    raise
+                raise BadFile(f"In “{node.name or node.id}”: {error}", line) from None
+
+    def refuse_circular_waits(self) -> None:
+        try:
+            TopologicalSorter({node.id: node.depends_on for node in self.source.nodes}).prepare()
+        except CycleError as error:
+            circle = error.args[1]
+            line = self.lines[list(self.graph.nodes).index(circle[0])]
+            raise BadFile(
+                f"These nodes wait for each other: {' → '.join(circle)}. Use a route to loop.", line
+            ) from None
 
     def add_settings(self) -> None:
         source, settings = self.source, self.settings

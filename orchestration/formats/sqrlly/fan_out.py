@@ -1,6 +1,8 @@
 """The small scripts that give a fan-out sqrlly's way of reading a manifest and of naming its results."""
 
-from .wording import output_of, quoted
+from orchestration.spec.names import reference
+
+from .wording import quoted
 
 READ_MANIFEST = '''\
 import json
@@ -49,7 +51,7 @@ def main(worktrees):
 
 
 def read_manifest(parent: str, *, has_file: bool) -> str:
-    manifest = output_of(parent)
+    manifest = reference(parent)
     return READ_MANIFEST.format(
         parameter=manifest.split("[")[0], manifest=manifest, nothing=None if has_file else []
     )

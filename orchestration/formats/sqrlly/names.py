@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from orchestration.spec.names import reference
+
 from .schema import END, Node
-from .wording import as_json, output_of, quoted
+from .wording import as_json, quoted
 
 WHOLE_RESULT = "result"
 BRANCH_VIEWS = ("branches", "branch_map", "branch_worktrees")
@@ -32,7 +34,7 @@ class Graph:
         if node.execute.type if node.execute else not node.evaluation:
             return '""'
         several = node.execute and node.execute.params.outputs
-        return output_of(node_id) + (f"[{quoted(WHOLE_RESULT)}]" if several else "")
+        return reference(node_id) + (f"[{quoted(WHOLE_RESULT)}]" if several else "")
 
     def sender(self, node_id: str) -> str | None:
         """The routing node that came last before this one, where that is always the same."""
@@ -90,7 +92,7 @@ class Scope:
         for place in (place for place, letter in enumerate(name) if letter == "_"):
             node, suffix = self.graph.nodes.get(name[:place]), name[place + 1 :]
             if node and node.execute and suffix in node.execute.params.outputs:
-                return f"{output_of(node.id)}[{quoted(suffix)}]"
+                return f"{reference(node.id)}[{quoted(suffix)}]"
             if node and suffix == "worktree":
                 return _worktree(quoted(node.id))
             if node and (node.id, suffix) in self.graph.views:

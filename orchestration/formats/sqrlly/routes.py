@@ -1,5 +1,8 @@
 """sqrlly's routes as arrows with conditions, and a budget for each loop."""
 
+from orchestration.spec import WorkflowSpec
+from orchestration.spec.plan import plan
+
 from ..draft import Draft
 from ..reading import BadFile
 from .names import Graph
@@ -39,28 +42,15 @@ def _condition(predicate: str, graph: Graph) -> str:
         return translate_predicate(
             predicate, lambda name: graph.output(name) if name in graph.nodes else None
         )
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise BadFile(f"The condition “{predicate[:80]}” is not a Python expression.") from None
+    except RecursionError:
+        raise BadFile(f"The condition “{predicate[:80]}” is nested too deeply to be read.") from None
 
 
-def budget_loops(draft: Draft, graph: Graph) -> None:
+def budget_loops(workflow: WorkflowSpec) -> list[str]:
     """sqrlly's loops have no limit. Ours must, so each arrow that leads back gets a generous one."""
-    on_path: dict[str, bool] = {}
-    for start in [*draft.data["start"], *draft.nodes]:
-        if start in on_path:
-            continue
-        on_path[start] = True
-        path = [(start, iter(draft.nodes[start].get("then", [])))]
-        while path:
-            source, arrows = path[-1]
-            arrow = next(arrows, None)
-            if arrow is None:
-                on_path[path.pop()[0]] = False
-            elif on_path.get(target := arrow["to"]):
-                if not any(step in graph.nodes and graph.nodes[step].route for step, _ in path):
-                    raise BadFile(f"“{target}” and “{source}” depend on each other. Use a route to loop.")
-                arrow["loop"] = LOOP_BUDGET
-                draft.note(f"The loop back to “{target}” repeats at most {LOOP_BUDGET} times.")
-            elif target not in on_path:
-                on_path[target] = True
-                path.append((target, iter(draft.nodes[target].get("then", []))))
+    notes = []
+    for loop in plan(workflow).loops():
+        for link in loop.back:
+            link.arrow.loop = LOOP_BUDGET
+        notes.append(f"The loop back to “{workflow.name_of(loop.head)}” repeats at most {LOOP_BUDGET} times.")
+    return notes

@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Callable
 
-from ..draft import TAKEN_NAMES
+from orchestration.errors import BadInput
+from orchestration.spec.language import parse_python, template_names
 
 Meaning = Callable[[str], str | None]
 
@@ -15,7 +16,7 @@ TAG = re.compile(
 WORD = re.compile(
     r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[.|]\s*\w+|\bis\s+(?:not\s+)?\w+|([^\W\d]\w*+)(?!\s*=[^=])"""
 )
-SIMPLE = re.compile(r"""\w+(\.\w+|\["[^"]*"\])*|"[^"]*\"""")
+SIMPLE = re.compile(r"""\w+(\.\w+|\["[^"]*"\]|\['[^']*'\])*|"[^"]*\"""")
 
 DONE = "{name: text for name, text in outputs.items() if text is not None}"
 IN_PREDICATES = {
@@ -45,23 +46,15 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def output_of(node_id: str) -> str:
-    return node_id if node_id.isidentifier() and node_id not in TAKEN_NAMES else f"outputs[{quoted(node_id)}]"
-
-
 def as_json(entries: dict[str, str]) -> str:
     return "{" + ", ".join(f"{quoted(key)}: {value}" for key, value in entries.items()) + "}|tojson"
 
 
 def translate_template(text: str, meaning: Meaning) -> str:
     """Replaces each name that the template does not set itself, where `meaning` gives something else."""
-    if "{{" not in text and "{%" not in text:
-        return text
-    import minijinja
-
     try:
-        free = minijinja.Environment().undeclared_variables_in_str(text)
-    except minijinja.TemplateError:
+        free = template_names(text)
+    except BadInput:
         return text  # The workflow's checks report it, with the node's name.
     changes = {name: new for name in sorted(free) if (new := meaning(name)) and new != name}
 
@@ -73,8 +66,7 @@ def translate_template(text: str, meaning: Meaning) -> str:
 
 
 def translate_predicate(predicate: str, meaning: Meaning) -> str:
-    """Raises SyntaxError for what is not an expression."""
-    tree = ast.parse(predicate.strip(), mode="eval")
+    tree = parse_python(predicate.strip(), "eval")
     own = {
         node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
     }

@@ -4,11 +4,13 @@ import posixpath
 import shlex
 from typing import TYPE_CHECKING, Any
 
+from orchestration.spec.names import reference
+
 from ..draft import Slot, template
 from ..reading import BadFile, suggestion
 from .names import WHOLE_RESULT, Scope
 from .schema import Evaluation, Execute, Preset, Work
-from .wording import output_of, quoted, translate_template
+from .wording import quoted, translate_template
 
 if TYPE_CHECKING:
     from .convert import Conversion
@@ -20,8 +22,8 @@ ADAPTERS = {"anthropic": "@zed-industries/claude-code-acp", "openai": "@zed-indu
 # Claude Code takes these short names, but the API does not.
 API_MODELS = {"opus": "claude-opus-4-5", "sonnet": "claude-sonnet-4-5", "haiku": "claude-haiku-4-5"}
 EVALUATION = (
-    "{{% if sender == {id} and gates[{id}] %}}Evaluation of {{{{ sender }}}}: score {{{{ gates[{id}].score }}}}. "
-    "{{{{ gates[{id}].feedback }}}}\n\n{{% endif %}}"
+    "{% if sender == ROUTER and gates[sender] %}Evaluation of {{ sender }}: score {{ gates[sender].score }}. "
+    "{{ gates[sender].feedback }}\n\n{% endif %}"
 )
 
 
@@ -71,7 +73,7 @@ def _executed(file: "Conversion", execute: Execute, scope: Scope) -> dict[str, A
         name, last = file.subgraph(url, frozenset(params.inputs))
         outputs = params.outputs
         if outputs and last:
-            outputs = {WHOLE_RESULT: template(Slot(output_of(last)))} | outputs
+            outputs = {WHOLE_RESULT: template(Slot(reference(last)))} | outputs
         return {"kind": "workflow", "workflow": name, "inputs": translated(params.inputs), "outputs": outputs}
     file.draft.note(
         "Programs get a minimal environment. Name any other variable that one needs in its “env”."
@@ -113,7 +115,9 @@ def _agent(file: "Conversion", url: str, preset_name: str, scope: Scope) -> dict
         file.draft.note(f"{url} is fetched during the run, so it has to use Callsheet's template names.")
     else:
         prompt = file.text_of(url)
-    evaluations = [EVALUATION.format(id=quoted(router)) for router in file.passing_evaluation(scope.step_id)]
+    evaluations = [
+        EVALUATION.replace("ROUTER", quoted(router)) for router in file.passing_evaluation(scope.step_id)
+    ]
     fields["task"] = "".join(evaluations) + translate_template(file.preamble_to_repeat + prompt, scope)
     if preset_name:
         fields["model"] = _preset_name(file, preset_name, "llm")
