@@ -33,3 +33,8 @@ def in_sub_workflow(path: str) -> bool:
 def node_of(path: str) -> str:
     """The id of the innermost node that a path names."""
     return unquote(next(part for part in reversed(path.split("/")) if not part.startswith("#")))
+
+
+def is_addressed_to_user(path: str) -> bool:
+    """Whether a model call is a step's own turn, and not a colleague's help or one item of many."""
+    return "/#call" not in path and "/#item" not in path and not in_sub_workflow(path)

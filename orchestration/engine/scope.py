@@ -56,13 +56,7 @@ class Scope:
 
     def inner(self, node: SubWorkflow) -> "Scope":
         if id(node) not in self._children:
-            self._children[id(node)] = Scope(self._find(node.workflow), self)
+            if not (workflow := node.find_among(self.lineage)):
+                raise Failure(f"The workflow “{node.workflow}” cannot be found. Choose it again.")
+            self._children[id(node)] = Scope(workflow, self)
         return self._children[id(node)]
-
-    def _find(self, wanted: str | WorkflowSpec) -> WorkflowSpec:
-        if isinstance(wanted, WorkflowSpec):
-            return wanted
-        for workflow in self.lineage:
-            if wanted in workflow.workflows:
-                return workflow.workflows[wanted]
-        raise Failure(f"The workflow “{wanted}” cannot be found. Choose it again.")

@@ -11,9 +11,9 @@ from .nodes import Agent, Decision
 from .plan import Link, Plan, handoff_targets, plan, reach
 from .problems import Problem, error, suggestion, warning
 from .settings_checks import check_settings, check_shared_settings
-from .workflow import WorkflowSpec, edge_id
+from .workflow import SubWorkflow, WorkflowSpec, edge_id
 
-__all__ = ["Problem", "check", "reachable", "refusal", "require_runnable"]
+__all__ = ["Problem", "check", "check_with_included", "reachable", "refusal", "require_runnable"]
 
 VERBS = {"calls": "calls", "handoffs": "hands off to", "then": "leads to"}
 
@@ -48,6 +48,26 @@ def require_runnable(
     if errors:
         more = f" (And {len(errors) - 1} more to mend.)" if len(errors) > 1 else ""
         raise BadInput(errors[0].sentence(workflow) + more)
+
+
+def check_with_included(workflow: WorkflowSpec) -> list[tuple[str, str]]:
+    """The severity and sentence of every problem, those of the workflows that it runs included."""
+    found: list[tuple[str, str]] = []
+    seen: set[int] = set()
+    pending: list[tuple[list[WorkflowSpec], Collection[str], str]] = [([workflow], (), "")]
+    while pending:
+        (current, *outer), given, lead = pending.pop(0)
+        if id(current) in seen:
+            continue
+        seen.add(id(current))
+        found += [
+            (problem.severity, lead + problem.sentence(current))
+            for problem in check(current, outer=outer, given=given)
+        ]
+        for node_id, node in current.nodes.items():
+            if isinstance(node, SubWorkflow) and (inner := node.find_among([current, *outer])):
+                pending.append(([inner, current, *outer], node.inputs, f"{lead}{current.name_of(node_id)}: "))
+    return found
 
 
 def reachable(workflow: WorkflowSpec, starts: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """A whole workflow, and the node that runs one workflow inside another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Discriminator, JsonValue, Tag, field_validator, model_validator
@@ -86,6 +86,14 @@ class SubWorkflow(BaseNode):
         group="Advanced",
         widget="template_line",
     )
+
+    def find_among(self, around: "Sequence[WorkflowSpec]") -> "WorkflowSpec | None":
+        """The workflow that it runs, given those that it stands in, innermost first."""
+        if not isinstance(self.workflow, str):
+            return self.workflow
+        return next(
+            (owner.workflows[self.workflow] for owner in around if self.workflow in owner.workflows), None
+        )
 
 
 def _kind_of(node: Any) -> Any:
