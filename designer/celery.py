@@ -21,7 +21,7 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options={"polling_interval": 0.005}
-    if settings.CELERY_BROKER_URL == "memory://"
+    if settings.BROKER_IS_IN_MEMORY
     else {"socket_connect_timeout": 2, "max_retries": 0},
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,

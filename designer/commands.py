@@ -115,7 +115,7 @@ def _offer_link(address: str, no_browser: bool) -> None:
 def _require_broker() -> None:
     from django.conf import settings
 
-    if settings.CELERY_BROKER_URL == "memory://":
+    if settings.BROKER_IS_IN_MEMORY:
         raise BadInput(
             "Separate workers need Redis: set CELERY_BROKER_URL for them and for `callsheet serve`. "
             "Without it, `callsheet serve` does the work itself."

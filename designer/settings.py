@@ -100,7 +100,8 @@ else:
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = environment.text("CELERY_BROKER_URL", "memory://")
+CELERY_BROKER_URL = environment.text("CELERY_BROKER_URL", "memory://localhost")
+BROKER_IS_IN_MEMORY = CELERY_BROKER_URL.startswith("memory:")
 RUNS_AT_ONCE = environment.number("CALLSHEET_RUNS_AT_ONCE", 500)
 LEASE_SECONDS = environment.number("CALLSHEET_LEASE_SECONDS", 10)
 # Where to look for a local Ollama to offer, or "off".

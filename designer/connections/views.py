@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -70,14 +69,11 @@ def _submit(request: WorkspaceRequest, connection: Connection) -> HttpResponse:
         dropped = actions.apply(connection, form.read(request.POST), request.user)
         context["note"] = DROPPED if dropped else ""
         if action != "save_anyway":
-            # Saving only lists the models. Test also asks the chosen one for a word.
             context["probe"] = probe = _try_out(connection, ask=action == "test")
             context |= {"model": connection.default_model, "listed": connection.listed_models}
             context["can_save_anyway"] = not probe.ok
             if action == "test" or not probe.ok:
                 return _result(request, context)
-            if not connection.default_model and not connection.is_search:
-                raise BadInput("It lists no models. Type the name of the one to use.")
         actions.save(connection)
     except BadInput as error:
         return _result(request, {"error": str(error)}, status=422)
@@ -93,8 +89,11 @@ def _result(request: WorkspaceRequest, context: dict[str, Any], status: int = 20
 
 
 def _try_out(connection: Connection, *, ask: bool) -> "Probe":
+    """Lists the models, which is free. Asks the chosen one for a word if told to, or if there is no list."""
     model = connection.default_model
-    probe = testing.try_out(replace(connection.endpoint(), default_model=""), model if ask else "")
+    probe = testing.try_out(connection.endpoint(), model if ask else "")
+    if model and not ask and not probe.ok:
+        probe = testing.try_out(connection.endpoint(), model)
     connection.listed_models = list(probe.models)[:2000] or connection.listed_models
     if probe.ok and not model and not connection.is_search:
         connection.default_model = testing.likely_model(connection.kind, connection.listed_models)

@@ -203,7 +203,7 @@ def _answer(question: Question) -> Answer:
 def _take_over() -> None:
     """Spares runs the wait for their leases after a restart."""
     now = timezone.now()
-    if settings.CELERY_BROKER_URL == "memory://":
+    if settings.BROKER_IS_IN_MEMORY:
         # The messages went with the last process.
         Run.objects.filter(status=Status.QUEUED).update(due_at=F("created_at"))
     if connection.vendor == "sqlite":
