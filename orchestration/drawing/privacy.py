@@ -35,6 +35,8 @@ def _public(event: Event) -> Event:
 
     public: Event = only(event, PUBLIC_FIELDS)
     public |= {key: only(event[key], fields) for key, fields in PUBLIC_INSIDE.items() if key in event}
+    if event["type"] == "node_started":
+        public.pop("input", None)
     if "outcome" in public and event["effect"] not in ("model", "person"):
         public["outcome"] = {}
     elif "outcome" in public and public["outcome"].get("tool_calls"):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from orchestration.spec.workflow import WorkflowSpec
 
@@ -30,9 +31,12 @@ def all_settings(workflow: WorkflowSpec) -> list[tuple[str, str]]:
 
 def _fields(part: BaseModel, workflow: WorkflowSpec, leave_out: tuple[str, ...] = ()) -> str:
     rows = []
-    for name, field in type(part).model_fields.items():
+    fields = type(part).model_fields
+    # As in the editor, the settings that are folded under a group come last.
+    for name in sorted(fields, key=lambda name: _hint(fields[name], "group") is not None):
+        field = fields[name]
         value = getattr(part, name)
-        widget = field.json_schema_extra.get("widget") if isinstance(field.json_schema_extra, dict) else None
+        widget = _hint(field, "widget")
         if not field.title or widget == "hidden" or name in leave_out or value == field.default:
             continue
         if isinstance(value, WorkflowSpec):
@@ -47,6 +51,10 @@ def _fields(part: BaseModel, workflow: WorkflowSpec, leave_out: tuple[str, ...] 
             f"<dd>{f'<code>{shown}</code>' if widget == 'code' else shown}</dd>"
         )
     return f"<dl>{''.join(rows)}</dl>" if rows else ""
+
+
+def _hint(field: FieldInfo, key: str) -> object:
+    return field.json_schema_extra.get(key) if isinstance(field.json_schema_extra, dict) else None
 
 
 def _value(value: Any, workflow: WorkflowSpec) -> str:

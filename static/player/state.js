@@ -22,6 +22,7 @@ export class Player extends EventTarget {
   /** Counts changes to `part`, so that views know when to rebuild. */
   version = 0;
   offline = "";
+  #leftAt = new Map();
   #frame = 0;
   #heardAt = 0;
   #dwell = 0;
@@ -91,11 +92,14 @@ export class Player extends EventTarget {
     return within(span.path, this.focus);
   }
 
+  /** Going back out returns to the moment at which that part was left. */
   open(path) {
+    const back = within(this.focus, path) ? this.#leftAt.get(path) : undefined;
+    this.#leftAt.set(this.focus, this.following ? Infinity : this.moment);
     this.focus = this.run.events.some((event) => within(event.path ?? "", path)) ? path : "";
     this.selected = null;
     this.#select();
-    this.seek(this.moment < this.part.first ? this.part.last : this.moment);
+    this.seek(back ?? (this.moment < this.part.first ? Infinity : this.moment));
   }
 
   /** Shows another drawing, where there is no run to open it by. */

@@ -15,6 +15,7 @@ def show(browser, tmp_path):
         file = tmp_path / f"viewer{next(numbers)}.html"
         file.write_text(viewer_html(workflow, events, public=public), encoding="utf-8")
         page = browser.new_page(**{"viewport": {"width": 1440, "height": 900}, **options})
+        page.set_default_timeout(15_000)
         pages.append(page)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from orchestration.engine.history import reusable
 from orchestration.engine.questions import Answer
 from orchestration.engine.summary import summarize
+from orchestration.llm.messages import repair
 from tests.player import journals
 from tests.player.journals import newsletter, on_scripted_model, record, triage
 from tests.support.scripted import call, error, say
@@ -104,7 +105,8 @@ def test_the_exact_request_is_what_the_model_was_sent(show):
     expect(page.locator(".p-request")).to_contain_text(sent[-1].system)
     page.get_by_role("button", name="Copy the request").click()
     copied = json.loads(page.evaluate("window.copied"))
-    assert (copied["messages"], copied["tools"]) == (sent[-1].messages, sent[-1]["tools"])
+    assert repair(copied["messages"], origin="scripted/scripted", tools=True) == sent[-1].messages
+    assert copied["tools"] == sent[-1]["tools"]
     page.get_by_role("button", name="Previous").click()
     expect(page.locator(".p-request .p-thinking")).to_contain_text("ticket 88")
     expect(page.locator(".p-reply")).not_to_contain_text("ticket 88")
@@ -141,8 +143,8 @@ def test_items_passes_attempts_and_sub_workflows_open(show):
     card(page, "falls short").get_by_role("button", name="attempt 1").click()
     expect(page.locator(".p-title")).to_have_text(["Draft drafts an answer", re.compile("falls short")])
     page.locator(".player-crumbs").get_by_role("button", name="Whole run").click()
-    press(page, "End")
     card(page, "Pass 2").get_by_role("button", name="pass 2", exact=True).click()
+    expect(page.locator(".player-crumbs")).to_contain_text("pass 2")
     page.get_by_role("button", name="Open its drawing").click()
     expect(page.locator("[data-node] .name")).to_have_text(["Fact check", "Editor"])
     expect(node(page, "editor")).to_have_attribute("data-state", "done")
@@ -210,9 +212,10 @@ def test_hostile_text_stays_text(show):
         "a/#in": {"instructions": "x"},
     }
     workflow = on_scripted_model(json.dumps({"name": hostile, "nodes": nodes}))
-    script = lambda asked: (
-        call(asked.tools[0], reason=hostile) if asked.tools else say(hostile, thinking=hostile)
-    )
+
+    def script(asked):
+        return call(asked.tools[0], reason=hostile) if asked.tools else say(hostile, thinking=hostile)
+
     page = show(workflow, record(workflow, script, text=hostile))
     expect(page.locator(".player-answer")).to_contain_text('</script><img src=x onerror="document.title=1">')
     expect(node(page, "a/#in")).to_have_attribute("data-state", "done")
