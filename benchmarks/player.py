@@ -108,9 +108,8 @@ def opening(app, context, events, repeats):
     frames = sorted(page.evaluate(SCRUB))
     page.close()
     opened = statistics.median(times[1:])
-    print(
-        f"Open {events:,} events: {opened:.0f}. Scrub: {frames[30]:.0f} a frame, {frames[56]:.0f} at the 95th percentile"
-    )
+    print(f"Open {events:,} events: {opened:.0f}")
+    print(f"Scrub them: {frames[30]:.0f} a frame, and {frames[56]:.0f} at the 95th percentile")
     return opened
 
 
@@ -146,7 +145,7 @@ def main():
         print(f"10,000 events take {large / small:.1f} times as long as 100 (goal: at most 5)")
         delays = [streaming_delay(app, context) for _ in range(repeats)]
         print(
-            f"Streamed text on screen: {statistics.median(delays):.0f}, at worst {max(delays):.0f} (goal: 200)"
+            f"Text on screen: {statistics.median(delays):.0f}, at worst {max(delays):.0f} (goal: 200)"
         )
         browser.close()
 

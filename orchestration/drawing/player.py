@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import orjson
 
@@ -18,6 +19,7 @@ __all__ = ["player_html", "present", "public_events", "public_workflow"]
 
 # Beyond this many characters of Markdown, steps' answers show as typed, so that a long run opens quickly.
 MARKDOWN_BUDGET = 60_000
+COST_OF_ANY_RENDERING = 300
 LOOKS_LIKE_MARKDOWN = re.compile(r"[*_`#|\[~]|<\w+:|^\s*(?:[-+>]|\d+[.)])\s", re.MULTILINE)
 NOT_SHOWN = {"workflow", "hash", "html"}
 SPEEDS = (0.5, 1, 2, 4, 16)
@@ -33,18 +35,31 @@ STATE_ICONS = {
 
 
 def present(events: Iterable[Event]) -> list[Event]:
-    """Events for the browser. An answer in Markdown also gets its sanitised `html`."""
+    """Events for the browser. Markdown in an `output` is also given as sanitised `html`, in the same shape."""
     from .markdown import render
 
-    shown = []
     budget = MARKDOWN_BUDGET
+
+    def html_of(output: Any) -> Any:
+        nonlocal budget
+        if budget <= 0:
+            return None
+        if isinstance(output, list):
+            return [html_of(item) for item in output]
+        if isinstance(output, dict):
+            return {key: html_of(item) for key, item in output.items()}
+        if not (isinstance(output, str) and LOOKS_LIKE_MARKDOWN.search(output)):
+            return None
+        budget -= len(output) + COST_OF_ANY_RENDERING
+        return render(output)
+
+    shown = []
     for original in events:
         event = {key: value for key, value in original.items() if key not in NOT_SHOWN}
-        output = event.get("output")
-        affordable = budget > 0 or event["type"] == "run_ended"
-        if affordable and isinstance(output, str) and LOOKS_LIKE_MARKDOWN.search(output):
-            event["html"] = render(output)
-            budget -= len(output) + 300
+        if event["type"] == "run_ended":
+            budget = max(budget, MARKDOWN_BUDGET // 2)
+        if html := html_of(event.get("output")):
+            event["html"] = html
         shown.append(event)
     return shown
 

@@ -47,23 +47,23 @@ export function folded(summary, build) {
 export function inParts(parent, items, build, size = 50) {
   parent.append(...items.slice(0, size).map(build));
   if (items.length <= size) return parent;
-  const more = action(`${(items.length - size).toLocaleString("en")} more`, () => {
+  const more = el(parent.tagName === "OL" ? "li" : "div", {}, action(`${(items.length - size).toLocaleString("en")} more`, () => {
     more.remove();
     inParts(parent, items.slice(size), build, size * 4);
-  });
+  }));
   parent.append(more);
   return parent;
 }
 
 /** Any value as labelled text and lists, never as JSON. */
 export function valueView(value, html) {
-  if (html) return el("div.p-markdown", { dir: "auto" }, fromServer(html));
+  if (typeof html === "string") return el("div.p-markdown", { dir: "auto" }, fromServer(html));
   if (value == null || value === "" || (typeof value === "object" && !Object.keys(value).length)) return el("div.p-muted", {}, "(empty)");
   if (Array.isArray(value)) {
-    const shown = value.slice(0, 200).map((item) => el("li", {}, valueView(item)));
-    return el("div", {}, el("ol.p-values", {}, shown), value.length > 200 && folded(`${value.length - 200} more`, () => valueView(value.slice(200))));
+    const entry = ([index, item]) => el("li", {}, valueView(item, html?.[index]));
+    return inParts(el("ol.p-values"), [...value.entries()], entry, 20);
   }
-  if (typeof value === "object") return el("dl.p-values", {}, Object.entries(value).map(([key, item]) => [el("dt", {}, key), el("dd", {}, valueView(item))]));
+  if (typeof value === "object") return el("dl.p-values", {}, Object.entries(value).map(([key, item]) => [el("dt", {}, key), el("dd", {}, valueView(item, html?.[key]))]));
   return el("div.p-text", { dir: "auto" }, typeof value === "boolean" ? (value ? "yes" : "no") : String(value));
 }
 

@@ -9,7 +9,7 @@
  * @property {number} to the index of the event that ended it; Infinity while it is open
  * @typedef {Span & {node: string, name: string, sheet: Sheet, scope: string, parent?: Work, depth: number,
  *   started: object, ended?: object, handedAt: number, effects: Effect[], edge?: string,
- *   innerPath?: string, innerEffects?: Effect[]}} Work One node's turn at work.
+ *   itemCount?: number, innerPath?: string, innerEffects?: Effect[]}} Work One node's turn at work.
  * @typedef {Span & {kind: string, work?: Work, started: object, ended?: object}} Effect
  * @typedef {{edge: string, at: number, path: string, scope: string}} Travel
  */
@@ -130,6 +130,8 @@ export class Run {
         if (work) work.handedAt = at;
         return this.#travel(event.edge, event.to, path, at);
       }
+      case "fan_out":
+        return Object.assign(this.workAt(path) ?? {}, { itemCount: event.count });
       case "routed":
         for (const arrow of event.arrows) if (arrow.fired) this.#travel(arrow.edge, arrow.to, path, at);
         return;

@@ -5,6 +5,8 @@ import { fromServer, setText, svgEl } from "./dom.js";
 import { brief, dotted, duration, number, tokenWords, usageOf } from "./format.js";
 
 const MOST_DOTS = 24;
+const LOOKING_AROUND_MS = 5000;
+const LONGEST_FACTS = 33;
 const LEAST_SCALE = 0.55;
 const STATE_WORDS = { now: "now", waiting: "waiting", asking: "needs a person", done: "done", reused: "reused", failed: "failed", stopped: "stopped" };
 
@@ -15,7 +17,7 @@ function groupBy(items, keyOf) {
 }
 
 /** What a node's card says at the player's moment. @returns {{state: string, words?: string, facts?: string}} */
-function standing(player, works, helpers) {
+function standing(player, works, children) {
   const { moment, run } = player;
   const begun = works.filter((work) => work.from <= moment);
   if (!begun.length) return !works.length && (run.endingAt(Infinity)?.status ?? "waiting") !== "waiting" ? { state: "unused", facts: "not reached" } : { state: "" };
@@ -29,20 +31,20 @@ function standing(player, works, helpers) {
   const seconds = outermost.reduce((sum, work) => sum + (endOf(work) > moment ? player.time : run.clock[endOf(work)]) - run.clock[work.from], 0);
   const effects = ran.flatMap((work) => work.innerEffects ?? work.effects).filter((effect) => effect.from <= moment && player.inPart(effect));
   const usage = usageOf(effects.filter((effect) => effect.to <= moment));
-  const items = ran.filter((work) => work.started.via === "item");
-  const times = items.length ? `${number(items.filter((work) => work.to <= moment).length)} of ${number(items.length)}` : ran.length > 1 && `${number(ran.length)}×`;
-  const facts = dotted(times, duration(seconds), tokenWords(usage));
+  const last = outermost.at(-1) ?? ran.at(-1);
+  const itemsDone = () => (children.get(last) ?? []).filter((work) => work.to <= moment && player.inPart(work)).length;
+  const times = last.itemCount ? `${number(itemsDone())} of ${number(last.itemCount)}` : outermost.length > 1 && `${number(outermost.length)}×`;
+  const facts = [dotted(times, duration(seconds), tokenWords(usage)), dotted(times, tokenWords(usage)), dotted(times)].find((line) => line.length <= LONGEST_FACTS);
 
   if (open.length) {
     const ending = run.endingAt(moment);
     if (ending && ending.status !== "waiting") return { state: "stopped", facts };
     if (effects.some((effect) => effect.kind === "person" && effect.to > moment)) return { state: "asking", facts: "waiting for an answer" };
-    const awaited = open.flatMap((work) => helpers.get(work) ?? []).filter((work) => work.from <= moment && work.to > moment);
+    const awaited = open.flatMap((work) => children.get(work) ?? []).filter((work) => work.node !== last.node && work.from <= moment && work.to > moment);
     const busy = effects.some((effect) => effect.to > moment);
     if (!busy && awaited.length) return { state: "waiting", facts: `waiting for ${brief([...new Set(awaited.map((work) => work.name))], 20)}` };
     return { state: ending ? "waiting" : "now", facts, edges: open.map((work) => work.edge) };
   }
-  const last = outermost.at(-1) ?? ran.at(-1);
   if (last.handedAt > moment && last.ended?.type === "node_failed") return { state: last.ended.stopped ? "stopped" : "failed", facts };
   const reused = effects.length && effects.every((effect) => effect.ended?.reused);
   return reused ? { state: "reused", facts: usage.saved.tokens ? `saved ${tokenWords(usage.saved)}` : "not run again" } : { state: "done", facts };
@@ -64,8 +66,9 @@ export function createStage(player) {
   const viewport = createViewport(frame, { padding: 28, smallest: LEAST_SCALE, canPan: () => true });
   const drawings = new Map([[player.run.sheets[0], frame.querySelector("svg.drawing")]]);
   const views = new WeakMap();
-  let sheet, version, nodes, edges, works, helpers, travels;
+  let sheet, version, nodes, edges, works, children, travels;
   let shown = Infinity;
+  let leftAloneUntil = 0;
 
   function take(next) {
     if (!drawings.has(next)) drawings.set(next, fromServer(next.svg).firstElementChild);
@@ -148,7 +151,7 @@ export function createStage(player) {
       version = player.version;
       const here = part.works.filter((work) => work.scope === part.scope);
       works = groupBy(here, (work) => work.node);
-      helpers = groupBy(here.filter((work) => work.parent && work.parent.node !== work.node), (work) => work.parent);
+      children = groupBy(here, (work) => work.parent);
       travels = groupBy(part.travels.filter((travel) => travel.scope === part.scope), (travel) => travel.edge);
     }
     for (const [id, element] of [...nodes, ...edges]) element.classList.toggle("selected", id === player.selected);
@@ -156,7 +159,7 @@ export function createStage(player) {
 
     const active = new Set();
     for (const [id, element] of nodes) {
-      const now = standing(player, works.get(id) ?? [], helpers);
+      const now = standing(player, works.get(id) ?? [], children);
       showNode(element, player.focus && !player.focus.endsWith("/#in") && !works.has(id) ? { state: "unused" } : now);
       for (const edge of now.edges ?? []) if (active.size < MOST_DOTS) active.add(edge);
     }
@@ -169,11 +172,12 @@ export function createStage(player) {
     if (moment > shown) sendDots(active);
     shown = moment;
     const beat = part.beats[player.step];
+    const moving = player.playing || (player.live && player.following);
     // The run's own beats belong to no node: show where it began, or where it ended.
     const edgeOfRun = beat?.kind === "run_started" ? part.works[0] : part.beats[player.step - 1]?.work;
     let work = (beat?.to <= moment && beat.callee) || beat?.work || edgeOfRun;
     while (work && work.scope !== part.scope) work = work.parent;
-    if (work && !frame.classList.contains("panning")) viewport.reveal(nodes.get(work.node), { smoothly: player.playing || player.live });
+    if (work && (!moving || performance.now() > leftAloneUntil)) viewport.reveal(nodes.get(work.node), { smoothly: moving });
   }
 
   /** Selects a node or arrow, and goes to the next time that it did something. */
@@ -188,6 +192,9 @@ export function createStage(player) {
     player.changed();
   }
 
+  // The view follows the run, except while someone is looking around in it.
+  const leaveAlone = () => (leftAloneUntil = performance.now() + LOOKING_AROUND_MS);
+  for (const type of ["pointerdown", "pointerup", "wheel"]) frame.addEventListener(type, leaveAlone, { passive: true });
   frame.addEventListener("click", ({ target }) => choose(target.closest(".node, .edge")));
   frame.addEventListener("keydown", (event) => {
     if (!["Enter", " "].includes(event.key) || !event.target.matches(".node, .edge")) return;

@@ -6,7 +6,8 @@ import { placesOf } from "./places.js";
 import { within } from "./run.js";
 import { isUnderWay, sentence, underWay } from "./sentences.js";
 
-const NEARBY = 12;
+const NEARBY = 8;
+const SHOWN_WHOLE = 60;
 const MORE = 50;
 const LONGEST_STREAM = 1500;
 
@@ -89,7 +90,7 @@ export const storyTab = {
       const moved = justOpened || step !== player.step || focus !== player.focus;
       if (focus !== player.focus) cards.clear();
       ({ step, focus } = player);
-      if (beats.length <= 4 * NEARBY) [first, end] = [0, beats.length];
+      if (beats.length <= SHOWN_WHOLE) [first, end] = [0, beats.length];
       else if (moved && (step < first || step >= end - 2)) [first, end] = [Math.max(0, step - NEARBY), step + NEARBY];
       const atBottom = panel.scrollHeight - panel.scrollTop - panel.clientHeight < 60;
 

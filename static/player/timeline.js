@@ -3,6 +3,7 @@
 import { el, fill, svgEl } from "./dom.js";
 
 const WIDTH = 1000;
+const GAP = 4;
 const LANE_HEIGHT = 16;
 const MOST_ROWS = 4;
 const MOST_LANES = 150;
@@ -31,12 +32,17 @@ function lanesOf(works) {
 
 function drawLane({ first, rows, bars }, xOf, player) {
   const height = LANE_HEIGHT / rows.length;
-  const shapes = { idle: "", busy: "", called: "", asking: "", reused: "", failed: "" };
+  const spans = { idle: [], busy: [], called: [], asking: [], reused: [], failed: [] };
+  const latest = new Map();
+  /** Bars too thin to tell apart are drawn as one. */
   function bar(style, from, to, row) {
-    const [left, right] = [xOf(from), xOf(to)];
-    const inset = rows.length > 1 ? 1.5 : 3;
-    shapes[style] += `M${left.toFixed(1)} ${row * height + inset}H${Math.max(left, right - 4).toFixed(1)}v${height - 2 * inset}H${left.toFixed(1)}z`;
+    const [left, right, before] = [xOf(from), xOf(to), latest.get(style + row)];
+    if (before && right - left < 2 * GAP && left >= before.left && left - before.right < GAP) return void (before.right = Math.max(before.right, right));
+    spans[style].push({ left, right, row });
+    latest.set(style + row, spans[style].at(-1));
   }
+  const inset = rows.length > 1 ? 1.5 : 3;
+  const outline = ({ left, right, row }) => `M${left.toFixed(1)} ${row * height + inset}H${Math.max(left, right - GAP).toFixed(1)}v${height - 2 * inset}H${left.toFixed(1)}z`;
   for (const { work, row, end } of bars) {
     bar("idle", work.from, end, row);
     for (const effect of work.effects) {
@@ -45,7 +51,7 @@ function drawLane({ first, rows, bars }, xOf, player) {
     }
   }
   const track = svgEl("svg", { viewBox: `0 0 ${WIDTH} ${LANE_HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": true });
-  for (const [style, d] of Object.entries(shapes)) if (d) track.append(svgEl("path", { class: style, d }));
+  for (const [style, list] of Object.entries(spans)) if (list.length) track.append(svgEl("path", { class: style, d: list.map(outline).join("") }));
   return el("div.p-lane", { "data-depth": Math.min(3, first.depth) }, el("span", { title: first.name }, el("bdi", {}, first.name)), track);
 }
 

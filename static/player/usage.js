@@ -8,7 +8,7 @@ function figures(usage) {
   const figure = (label, value) => el("div", {}, el("dt", {}, label), el("dd", {}, value));
   return el("dl.p-figures", {},
     figure("Calls", number(usage.calls)),
-    figure("Each", usage.calls ? duration(usage.seconds / usage.calls) : "–"),
+    figure("Latency", usage.calls ? duration(usage.seconds / usage.calls) : "–"),
     figure("Tokens in", number(usage.input)),
     figure("Out", number(usage.output)),
     figure("Cost", costWords(usage) || (usage.unpriced ? "unknown" : "$0")),

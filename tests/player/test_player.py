@@ -235,7 +235,7 @@ def test_a_long_story_builds_only_the_cards_near_the_moment(show):
     expect(caption(page)).to_contain_text("Step 304 of 304")
     page.get_by_role("slider").fill("150")
     expect(page.locator(".p-card[aria-current]")).to_be_in_viewport()
-    expect(page.get_by_role("button", name="138 earlier steps")).to_be_attached()
+    expect(page.get_by_role("button", name="142 earlier steps")).to_be_attached()
     assert page.locator(".p-card").count() < 50
 
 
