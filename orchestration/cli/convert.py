@@ -1,5 +1,6 @@
 """The export and import commands."""
 
+import sys
 from os.path import commonpath
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def export(file: Path, format: str, output: Path | None, workdir: Path | None) -
 def import_(files: tuple[Path, ...], output: Path | None, workdir: Path | None) -> None:
     """Turn another system's files, or a zip of them, into a Callsheet workflow. Nothing is executed."""
     if files == (Path("-"),):
-        loaded = loading.read({"standard input": click.get_binary_stream("stdin").read(MAX_FILE_BYTES + 1)})
+        loaded = loading.read({"standard input": sys.stdin.buffer.read(MAX_FILE_BYTES + 1)})
     elif len(files) == 1:
         loaded = loading.load(files[0], workdir=workdir)
     else:

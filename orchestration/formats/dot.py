@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .diagram import ARROW_WORDS, Diagram, kind_among, plain_text, skeleton
-from .reading import MAX_DEPTH, BadFile, Loaded
+from .reading import MAX_DEPTH, TOO_DEEP, BadFile, Loaded
 
 GAP = r"(?:\s|//[^\n]*|#[^\n]*|/\*.*?\*/)*+"
 OPENING = re.compile(
@@ -119,9 +119,7 @@ class _Parser:
 
     def body(self, inherited: dict[str, dict[str, str]], depth: int) -> list[str]:
         if depth > MAX_DEPTH:
-            raise BadFile(
-                f"This is nested more than {MAX_DEPTH} levels deep, which is the limit.", self.token.line
-            )
+            raise BadFile(TOO_DEEP, self.token.line)
         if not self.sign("{"):
             raise self.missing("“{”")
         defaults = {"node": dict(inherited["node"]), "edge": dict(inherited["edge"]), "graph": {}}

@@ -13,6 +13,7 @@ MAX_TOTAL_BYTES = 50 * MEGABYTE
 MAX_FILES = 5_000
 MAX_DEPTH = 100
 MAX_VALUES = 500_000
+TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep, which is the limit."
 
 
 class Loaded(NamedTuple):

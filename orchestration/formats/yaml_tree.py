@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from .reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, BadFile, require_size
+from .reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, BadFile, require_size
 
 WHOLE_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,399})")
 DECIMAL = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
@@ -128,7 +128,7 @@ class _Builder:
         self.values += values
         self.characters += characters
         if len(self.stack) + height > MAX_DEPTH:
-            raise BadFile(f"This is nested more than {MAX_DEPTH} levels deep, which is the limit.", line)
+            raise BadFile(TOO_DEEP, line)
         if self.values > MAX_VALUES or self.characters > MAX_FILE_BYTES:
             limits = f"{MAX_VALUES:,} values or {MAX_FILE_BYTES:,} characters"
             raise BadFile(f"With its aliases written out, this file is past the limit of {limits}.", line)
@@ -174,7 +174,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> BadFile:
     mark = (error.context_mark if at_its_start else None) or error.problem_mark
     number = min(mark.line, len(lines) - 1) if mark else 0
     line = lines[number]
-    if re.match(r" *\t", line):
+    if "nesting depth" in problem:
+        advice = TOO_DEEP
+    elif re.match(r" *\t", line):
         advice = "This line is indented with a tab. Use spaces."
     elif re.match(r" *\xa0", line):
         advice = "This line is indented with non-breaking spaces, as in text from a web page. Retype them."

@@ -17,8 +17,9 @@ from orchestration.formats.python import reader, writer
 from orchestration.spec import NODE_TYPES, Agent, Part, Then, WorkflowSpec
 
 AWKWARD = [
-    "no", "NO", "on", "true", "null", "~", "007", "1.10", "1e3", "0x1F", "1:30", "2027-01-02", "<<", "=", "-", "a: b",
-    "a #b", "{{ input }}", '{"mood": "calm"} {', "D:\\", 'say "hi"', "it's", '"""', "'''", "Продажи", "注文 🙂", " x ",
+    "no", "NO", "on", "true", "null", "~", "007", "1.10", "1e3", "0x1F", "1:30", "2027-01-02", "<<",
+    "=", "-", "a: b", "a #b", "{{ input }}", '{"mood": "calm"} {', "D:\\", 'say "hi"', "it's", '"""', "'''",
+    "Продажи", "注文 🙂", " x ",
     "a, b", "why?", "nodes", "*x", "&x", "!x", "---", "\u2028", "\x85", "\xa0", "word " * 40, "x" * 150,
 ]  # fmt: skip
 names = st.sampled_from(AWKWARD)

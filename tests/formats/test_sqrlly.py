@@ -145,7 +145,7 @@ def test_a_manifest_file_stands_in_when_the_output_is_no_list(tmp_path):
 
 
 def test_a_loop_may_run_more_often_than_our_default(tmp_path):
-    count = "import pathlib; p = pathlib.Path('n'); p.touch(); p.write_text(p.read_text() + 'x'); print(len(p.read_text()), end='')"
+    count = "with open('n', 'a') as tally: tally.write('x'); print(tally.tell(), end='')"
     route = {"cases": [{"when": "len(work) < 2 or work < '12'", "goto": "work"}], "else": "done"}
     nodes = [
         says("begin"),

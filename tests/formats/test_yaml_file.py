@@ -134,7 +134,7 @@ def test_keys_are_dropped_on_import_with_a_notice():
             kind: http
             headers: {Authorization: Bearer hunter2, X-Api-Key: "{{ secrets.MINE }}"}
     """)
-    assert [note[:7] for note in notes] == ["Line 2:", "Line 2:", "Line 7:"]
+    assert [note[:7] for note in notes] == ["Line 2:", "Line 7:"]
     assert "hunter2" not in dump(workflow) + "".join(notes)
     assert workflow.nodes["a"].headers == {"X-Api-Key": "{{ secrets.MINE }}"}
     assert (workflow.variables, workflow.models["main"].extra) == ({"secret": "banana"}, {"seed": 1})

@@ -6,8 +6,9 @@ from typing import Any
 from orchestration.spec.plan import reach
 
 from ..draft import template
-from .flow import SENDS, Flow
+from .flow import Flow
 from .reading import Reading
+from .sends import SENDS
 from .values import Class, Function, Imported, Made, Scope
 
 
@@ -85,8 +86,9 @@ def _entry(reading: Reading, team: Made) -> Scope | None:
     if not entries:
         sends = [made for made in program.find(*SENDS) if made.owner is team]
         return sends[0].scope if sends else None
+    entries = [name for name in entries if not name.startswith("_")] or entries
     called = [made for made in program.made if made.owner is team and made.kind in sending]
-    chosen = called[0].kind if called else "run" if "run" in entries else entries[0]
+    chosen = called[0].kind if called else "run" if "run" in entries else entries[-1]
     if called and isinstance(request := next(iter(called[0].arguments), None), str):
         reading.draft.data["sample_input"] = request
     for name in [name for name in entries if name != chosen]:

@@ -73,7 +73,8 @@ class _Collab:
 
     def add_member(self, entry: Any) -> None:
         reading = self.reading
-        member, description = None, ""
+        member: Made | None = None
+        description = ""
         match entry:
             case (Made(kind="Agent") as agent, str(description)):
                 pass

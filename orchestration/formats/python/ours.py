@@ -5,7 +5,7 @@ from typing import Any
 from orchestration import spec
 from orchestration.spec import BaseNode, Part, WorkflowSpec
 
-from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, BadFile, suggestion
+from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, BadFile, suggestion
 from ..shapes import settings_of
 from ..yaml_tree import Scalar
 from .expressions import PLAIN
@@ -36,7 +36,7 @@ def _data(reading: Reading, value: Any, depth: int, line: int = 1) -> Any:
         1 + (len(value) * MAX_VALUES / MAX_FILE_BYTES if isinstance(value, str) else 0), line
     )
     if depth > MAX_DEPTH:
-        raise BadFile(f"This is nested more than {MAX_DEPTH} levels deep, which is the limit.", line)
+        raise BadFile(TOO_DEEP, line)
     if isinstance(value, PLAIN):
         return value
     if isinstance(value, Made) and value.kind in PARTS:

@@ -27,14 +27,22 @@ def parse(text: str) -> Loaded:
         imported = [read for package, read in READERS.items() if package in program.packages]
         # A piece pasted without its imports is told by what it builds.
         readers = imported or ([] if program.packages & FRAMEWORKS else list(READERS.values()))
-        for prepare in (lambda: None, program.follow_unused_functions):
-            prepare()
-            for read in readers:
-                if read(reading := Reading(program)):
-                    return reading.finish()
+        loaded = _first_found(program, readers)
+        if loaded is None:
+            program.follow_unused_functions()
+            loaded = _first_found(program, readers)
     except RecursionError:
         raise BadFile("This program is nested too deeply to be read.") from None
-    raise BadFile(
-        "No team of agents was found in this program. Callsheet reads Python written for itself, "
-        "squadria, troop, pydantic-collab or choreo-mini."
-    )
+    if loaded is None:
+        raise BadFile(
+            "No team of agents was found in this program. Callsheet reads Python written for itself, "
+            "squadria, troop, pydantic-collab or choreo-mini."
+        )
+    return loaded
+
+
+def _first_found(program: Program, readers: list[Callable[[Reading], bool]]) -> Loaded | None:
+    for read in readers:
+        if read(reading := Reading(program)):
+            return reading.finish()
+    return None

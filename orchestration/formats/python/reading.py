@@ -5,7 +5,7 @@ from typing import Any
 
 from ..draft import Draft, template
 from ..keys import KEY_NAME, WHERE_KEYS_GO
-from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, BadFile, Loaded
+from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, BadFile, Loaded
 from .expressions import PLAIN
 from .program import Program
 from .values import Definition, Made, Text
@@ -48,7 +48,7 @@ class Reading:
             1 + (len(value) * MAX_VALUES / MAX_FILE_BYTES if isinstance(value, str) else 0), None
         )
         if depth > MAX_DEPTH:
-            raise BadFile(f"A value is nested more than {MAX_DEPTH} levels deep, which is the limit.")
+            raise BadFile(TOO_DEEP)
         if not isinstance(value, dict | list | tuple):
             return None if isinstance(value, PLAIN) else value
         found = (

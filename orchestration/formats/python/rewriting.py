@@ -11,7 +11,7 @@ from .scripts import free_names
 from .values import Function, Imported, Made
 
 if TYPE_CHECKING:
-    from .flow import Flow
+    from .sends import Sends
 
 
 def name(identifier: str) -> ast.Name:
@@ -21,17 +21,20 @@ def name(identifier: str) -> ast.Name:
 class Rewriter(ast.NodeTransformer):
     """Each send that it meets becomes a step, in the order in which Python would reach it."""
 
-    def __init__(self, flow: "Flow", frame: Frame) -> None:
+    def __init__(self, flow: "Sends", frame: Frame) -> None:
         self.flow, self.frame = flow, frame
         self.own: set[str] = set()
 
     def visit_Await(self, node: ast.Await) -> Any:
         return self.visit(node.value)
 
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        return ast.arg(self.flow.local(node.arg)) if node.arg in self.own else node
+
     def visit_Name(self, node: ast.Name) -> ast.expr:
         frame = self.frame
         if node.id in self.own:
-            return node
+            return ast.Name(self.flow.local(node.id), node.ctx)
         if node.id in frame.meanings:
             meaning = frame.meanings[node.id]
             self.flow.reading.program.spend(sum(1 for _ in ast.walk(meaning)), node.lineno)

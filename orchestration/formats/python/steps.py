@@ -38,6 +38,7 @@ class Steps:
         self.answers: set[str] = {"input"}
         self.variables: dict[str, Any] = self.draft.data.setdefault("variables", {})
         self.helpers: dict[str, Any] = {}
+        self.locals: dict[str, str] = {}
         self.unfinished: list[ast.stmt] = []
         self.scope: Scope = reading.program.top
 
@@ -64,6 +65,12 @@ class Steps:
     def new_variable(self, wanted: str, value: Any = None) -> str:
         self.variables[variable := self.draft.new_name(wanted, "value")] = value
         return variable
+
+    def local(self, wanted: str) -> str:
+        """A name that stays inside one script, and hides no step or variable."""
+        if wanted not in self.locals:
+            self.locals[wanted] = self.draft.new_name(wanted, "value")
+        return self.locals[wanted]
 
     def run(self, statement: ast.stmt) -> None:
         """Plain code. Statements in a row share one script."""

@@ -22,11 +22,8 @@ def read(reading: Reading) -> bool:
     override = reading.text(runs[0], "model_override") if runs else ""
     for agent in agents:
         name = reading.text(agent, "name") or agent.variable or DEFAULTS["name"]
-        choice = reading.text(agent, "tool_choice")
-        model = draft.preset(
-            override or reading.text(agent, "model") or DEFAULTS["model"],
-            **({"tool_choice": choice} if choice else {}),
-        )
+        choice: dict[str, Any] = {"tool_choice": reading.plain(agent, "tool_choice")}
+        model = draft.preset(override or reading.text(agent, "model") or DEFAULTS["model"], **choice)
         instructions = _instructions(reading, agent, variables)
         # troop makes one turn's calls in order, so that each sees the variables that the last one set.
         agent.get("parallel_tool_calls")

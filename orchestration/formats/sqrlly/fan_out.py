@@ -1,7 +1,5 @@
 """The small scripts that give a fan-out sqrlly's way of reading a manifest and of naming its results."""
 
-from orchestration.spec.names import reference
-
 from .wording import quoted
 
 READ_MANIFEST = '''\
@@ -9,9 +7,9 @@ import json
 import re
 
 
-def main({parameter}):
+def main(outputs):
     """The list in the manifest, which may be fenced, or under "items"."""
-    text = str({manifest} or "").strip()
+    text = str(outputs[{parent}] or "").strip()
     fenced = re.search(r"```(?:json)?([\\s\\S]*?)```", text)
     for candidate in [text, fenced.group(1) if fenced else ""]:
         try:
@@ -46,24 +44,22 @@ import json
 
 def main(worktrees):
     """The branches' worktrees, as JSON."""
-    return json.dumps(worktrees.get({results}) or [])
+    return json.dumps([folder for step, folder in worktrees.items() if step.startswith({results})])
 '''
 
 
 def read_manifest(parent: str, *, has_file: bool) -> str:
-    manifest = reference(parent)
-    return READ_MANIFEST.format(
-        parameter=manifest.split("[")[0], manifest=manifest, nothing=None if has_file else []
-    )
+    return READ_MANIFEST.format(parent=quoted(parent), nothing=None if has_file else [])
 
 
 def name_branches(parent: str, items: str | None, results: str, view: str) -> str:
     if view == "branch_worktrees":
-        return LIST_WORKTREES.format(results=quoted(results))
+        return LIST_WORKTREES.format(results=quoted(f"{results}/"))
+    worktree = f"worktrees.get({quoted(results + '/')} + str(place))"
     return NAME_BRANCHES.format(
-        parameters=", ".join(filter(None, [items, results])),
+        parameters=", ".join(filter(None, [items, results, "worktrees" * (view == "branch_map")])),
         items=items,
         results=results,
         prefix=quoted(f"{parent}::"),
-        entry="text" if view == "branches" else '{"output": text, "worktree": None}',
+        entry="text" if view == "branches" else f'{{"output": text, "worktree": {worktree}}}',
     )

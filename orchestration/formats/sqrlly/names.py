@@ -61,6 +61,15 @@ class Scope:
     def dependencies(self) -> list[str]:
         return self.node.depends_on + [self.node.id] * (self.step_id != self.node.id)
 
+    @property
+    def follows_plain_steps(self) -> bool:
+        """Whether the steps just before it are its dependencies, and give their outputs unchanged."""
+        graph = self.graph
+        return not graph.routers[self.node.id] and all(
+            graph.output(name) == reference(name) and not graph.nodes[name].fan_out
+            for name in self.dependencies
+        )
+
     def for_judge(self) -> "Scope":
         return replace(self, in_judge=True)
 

@@ -37,8 +37,8 @@ IN_STATE = {
 }
 FUNCTIONS = {
     "passed": "outputs.get({}) is not None",
-    "score": "(gates.get({}) or dict()).get('score', 0.0)",
-    "scores": "(gates.get({}) or dict()).get('scores', dict())",
+    "score": "(gates.get({}) or {{}}).get('score', 0.0)",
+    "scores": "(gates.get({}) or {{}}).get('scores', {{}})",
 }
 
 

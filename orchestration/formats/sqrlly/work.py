@@ -153,15 +153,10 @@ def _gate(file: "Conversion", evaluation: Evaluation, scope: Scope) -> dict[str,
             "judge": judge,
             "model": file.model_called(evaluation.model) if evaluation.model else "",
         }
-    env = {
-        "NODE_ID": template(scope.node.id, "::", Slot(str(scope("id"))))
-        if scope.in_branch
-        else template(scope.step_id),
-        "WORKFLOW_NAME": template(file.source.name),
-        "ATTEMPT_NUMBER": "{{ attempt }}",
-        "WORKDIR": "{{ workdir }}",
-        "DEPS_JSON": template(Slot(scope.outputs_json())) if scope.dependencies else "{}",
-        "DEPS_STRUCTURED_JSON": "{}",
-        "DEPS_WORKTREES_JSON": template(Slot(scope.worktrees_json())) if scope.dependencies else "{}",
-    }
+    # Scoring scripts get sqrlly's variables anyway. These two differ where the import added steps.
+    env = {}
+    if scope.in_branch:
+        env["NODE_ID"] = template(scope.node.id, "::", Slot(str(scope("id"))))
+    if scope.dependencies and not scope.follows_plain_steps:
+        env["DEPS_JSON"] = template(Slot(scope.outputs_json()))
     return gate | {"script": evaluation.validator, "env": env}
