@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
-from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema, text_block
+from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema
 from acp.core import ClientSideConnection
 from pydantic import ValidationError
 
@@ -187,7 +187,9 @@ async def _talk(agent: ClientSideConnection, launch: Launch, prompt: str, model:
         session = await agent.new_session(cwd=str(launch.folder))
         if model:
             await _choose_model(agent, session, model)
-    reply = await agent.prompt(session_id=session.session_id, prompt=[text_block(prompt)])
+    reply = await agent.prompt(
+        session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
+    )
     if reply.stop_reason in _UNFINISHED:
         raise Failure(f"The coding agent {_UNFINISHED[reply.stop_reason]} before it finished.")
 

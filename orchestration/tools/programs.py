@@ -36,6 +36,10 @@ class Invocation:
             render(command.stdin) if stdin is None else stdin,
         )
 
+    @property
+    def has_secrets(self) -> bool:
+        return any(piece.secret for pieces in self.env.values() for piece in pieces)
+
     def to_data(self) -> dict[str, Any]:
         """What the journal records. It holds no secret."""
         env = {name: filling.as_text(pieces) for name, pieces in self.env.items()}

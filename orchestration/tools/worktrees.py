@@ -76,7 +76,8 @@ class Repository:
         if workdir is None or not shutil.which("git"):
             return None
         top = git.attempt(workdir, "rev-parse", "--show-toplevel").stdout.rstrip("\n")
-        if not top:
+        # A repository of a home folder's settings is not a project to copy.
+        if not top or Path(top).resolve() == Path.home().resolve():
             return None
         inside = workdir.resolve().relative_to(Path(top).resolve())
         ignored = inside.parts and git.attempt(Path(top), "check-ignore", "-q", str(inside)).returncode == 0
@@ -128,8 +129,10 @@ class Repository:
         return self.folder(name)
 
     def holdings(self, name: str) -> Holdings:
+        return self._holdings(name, git.snapshot(self.top), git.snapshot(self.home / name))
+
+    def _holdings(self, name: str, base: str, tip: str) -> Holdings:
         root = self.home / name
-        base, tip = git.snapshot(self.top), git.snapshot(root)
         ignored = git.names(root, "ls-files", "--others", "--ignored", "--exclude-standard")
         untracked = [path for path in ignored if CACHES.isdisjoint(PurePosixPath(path).parts)]
         links = [
@@ -153,6 +156,20 @@ class Repository:
         if not (holdings := self.holdings(name)):
             self.remove(name)
         return holdings
+
+    def tidy(self, names: Iterable[str]) -> dict[str, Holdings]:
+        """Removes each worktree that adds nothing to the folder and those before it. Gives the rest."""
+        known = base = git.snapshot(self.top)
+        kept = {}
+        for name in filter(self.has, names):
+            tip = git.snapshot(self.home / name)
+            if (holdings := self._holdings(name, base, tip)) and self._holdings(name, known, tip):
+                kept[name] = holdings
+                with suppress(Conflict):
+                    known = git.merge(self.top, known, tip)
+            else:
+                self.remove(name)
+        return kept
 
     def remove(self, name: str) -> None:
         git.git(self.top, "worktree", "remove", "--force", str(self.home / name))

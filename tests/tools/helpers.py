@@ -12,8 +12,13 @@ import pytest
 from aiohttp import web
 
 from orchestration import tools
+from orchestration.engine.execution import Answer, Execution, Job, preflight
+from orchestration.engine.logfile import MemoryStore
 from orchestration.errors import Failure
+from orchestration.llm import client
+from orchestration.llm.client import Models
 from orchestration.spec import WorkflowSpec, language
+from orchestration.tools.host import Host, allow
 from tests.support.scripted import LoopbackServer
 
 SERVERS = Path(__file__).parent / "servers"
@@ -27,6 +32,7 @@ def wait_for(work):
             return await work
         finally:
             await tools.close()
+            await client.close()
 
     return asyncio.run(then_close())
 
@@ -62,7 +68,7 @@ def have_ended(pids):
 
 async def pids_in(file):
     """Waits for a program to write a line of process ids."""
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(30):
         while not (file.exists() and file.read_text().endswith("\n")):
             await asyncio.sleep(0.01)
     return [int(word) for word in file.read_text().split()]
@@ -122,3 +128,66 @@ def served(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+class Trial:
+    """A run whose journal lasts from one execution to the next."""
+
+    def __init__(self, nodes, *, host=None, models=None, text="the request", rehearsal=False, **settings):
+        self.job = Job(workflow_of(nodes, **settings), text, rehearsal=rehearsal)
+        self.host = host or Host(allows_program=allow)
+        self.models = models or Models({}, rehearse=rehearsal)
+        self.store = MemoryStore()
+        self.events = self.store.events
+
+    def execution(self, **options):
+        return Execution(
+            self.job,
+            models=self.models,
+            host=self.host,
+            store=self.store,
+            history=list(self.events),
+            **options,
+        )
+
+    def run(self, **options):
+        preflight(self.job, self.models, self.host)
+
+        async def scenario():
+            return await self.execution(**options).run()
+
+        return wait_for(scenario())
+
+    def output(self, **options):
+        ended = self.run(**options)
+        assert (ended["status"], ended["error"]) == ("finished", None), ended["error"]
+        return ended["output"]
+
+    def stopped_at(self, pid_file):
+        """Presses Stop once a program has written its process ids, and gives those."""
+
+        async def scenario():
+            execution = self.execution()
+            running = asyncio.create_task(execution.run())
+            pids = await pids_in(pid_file)
+            execution.stop()
+            assert (await running)["status"] == "stopped"
+            return pids
+
+        return wait_for(scenario())
+
+    def crash_during(self, effect):
+        """Leaves the journal as it was just after the last such effect began."""
+        last = max(event["seq"] for event in self.of_type("effect_started") if event["effect"] == effect)
+        del self.events[last:]
+
+    def of_type(self, kind):
+        return [event for event in self.events if event["type"] == kind]
+
+    def notices(self):
+        return " ".join(event["text"] for event in self.of_type("notice"))
+
+    def answer(self, **outcome):
+        question = self.of_type("effect_started")[-1]
+        assert question["effect"] == "person"
+        return {"resumed_by": "answer", "answers": [Answer(question["path"], question["hash"], outcome)]}

@@ -52,7 +52,7 @@ def test_a_server_lists_and_runs_its_tools_and_keeps_its_state(node):
                 await server.call("absent", {})
             assert await server.call("remember", {"note": "two"}) == ["é\none", "two"]
             assert await server.call("picture", {}) == "[image: image/png]"
-            with pytest.raises(Failure, match="MCP server|more than 5 MB"):
+            with pytest.raises(Failure, match=r"MCP server|more than 5 MB"):
                 await server.call("repeat", {"times": 11_000_000})
             assert await server.call("add", {"a": 1, "b": 1}) == 2
 
@@ -106,5 +106,5 @@ def test_an_address_that_is_no_server_says_why(status, message):
 
 
 def test_picking_a_tool_that_is_not_there_lists_those_that_are():
-    with pytest.raises(Failure, match="no tool called “sum”. It has: add"):
+    with pytest.raises(Failure, match=r"no tool called “sum”\. It has: add"):
         mcp.picked([{"name": "add"}], ["sum"])

@@ -76,7 +76,8 @@ def test_values_stay_inside_the_part_that_they_land_in(site):
 
 
 def test_a_value_made_of_other_values_is_still_only_a_value(site):
-    path = "/?a={% set both %}{{ x }}&{{ x }}{% endset %}{{ both ~ x }}{% for n in [1, 2] %}&n{{ n }}=y{% endfor %}"
+    path = "/?a={% set both %}{{ x }}&{{ x }}{% endset %}{{ both ~ x }}"
+    path += "{% for n in [1, 2] %}&n{{ n }}=y{% endfor %}"
     assert wait_for(send(site, path, {"x": "sKEY"}))["query"] == {"a": "sKEY&sKEYsKEY", "n1": "y", "n2": "y"}
 
 
@@ -214,7 +215,8 @@ def test_a_page_reads_as_text():
         <h2>Brewing</h2><p>Use   <b>hot</b> water &amp; <a href="more">wait</a>.<script>alert(1)</script>
         <ul><li>One<li>Two</ul><pre>a\n  b</pre><table><tr><td>1<td>2</table>"""
     assert [line for line in page_text(html, "https://example.com/tea/").splitlines() if line] == [
-        "Tea", "## Brewing", "Use hot water & wait (https://example.com/tea/more).", "- One", "- Two", "a", "  b", "| 1 | 2",
+        "Tea", "## Brewing", "Use hot water & wait (https://example.com/tea/more).",
+        "- One", "- Two", "a", "  b", "| 1 | 2",
     ]  # fmt: skip
 
 

@@ -141,3 +141,8 @@ def test_the_command_lists_applies_and_removes_without_losing_work(top, reposito
     assert command("apply", "good") == "good: applied good.txt.\n"
     assert command("remove", "bad", "--discard") == "bad was removed.\n"
     assert (repository.names(), (top / "good.txt").exists(), (top / "bad.txt").exists()) == ([], True, False)
+
+
+def test_a_repository_in_the_home_folder_is_not_copied(top, monkeypatch):
+    monkeypatch.setenv("HOME", str(top))
+    assert Repository.around(top) is None

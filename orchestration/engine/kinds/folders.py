@@ -61,13 +61,20 @@ def _made_home(run: Run) -> Path:
     if run.host.workdir is None and home not in run.cache:
         run.cache[home] = True
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        run.closing.callback(_remove_if_empty, home)
+        run.closing.callback(_leave_home, run, home)
     return home
 
 
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def _leave_home(run: Run, home: Path) -> None:
+    if any(home.glob("*")):
+        _tell(run, f"The files that this run made are in {home}.")
+    else:
+        with suppress(OSError):
+            home.rmdir()
+
+
+def _tell(run: Run, text: str) -> None:
+    run.journal.note("notice", path="#worktrees", text=text)
 
 
 def earlier_worktrees(context: Context) -> list[str]:
@@ -138,9 +145,9 @@ def _inside(folder: Path, name: str) -> Path:
 
 
 def _candidates(context: Context, name: str) -> Iterator[Path]:
-    for folder in [*reversed(earlier_worktrees(context)), home_of(context.run)]:
+    for folder in [*map(Path, reversed(earlier_worktrees(context))), home_of(context.run)]:
         with suppress(OSError):
-            if (path := _inside(Path(folder), name)).exists():
+            if (path := _inside(folder, name)).exists():
                 yield path
 
 
@@ -186,40 +193,32 @@ async def read_file(context: Context, name: str) -> str:
 
 
 async def finish(run: Run, state: State | None) -> None:
-    """Settles the run's files. `state` is that of a finished run; any other keeps them all, to resume with."""
+    """Brings back the changes that are wanted, and removes the worktrees that have nothing of their own.
+
+    Without a `state` the run did not finish, and keeps them all to resume with.
+    """
     if _Used not in run.cache:
         return
-
-    def tell(text: str) -> None:
-        run.journal.note("notice", path="#worktrees", text=text)
-
     used, repository = await _used(run)
-    if repository is None:
-        if run.host.workdir is None and any(home_of(run).glob("*")):
-            tell(f"The files that this run made are in {home_of(run)}.")
+    if repository is None or not any(map(repository.has, used.steps)):
         return
-    present = [name for name in used.steps if repository.has(name)]
     if state is None:
-        if present:
-            tell(
-                f"The run's copies of the files are kept for resuming, in {repository.home}. See them with: {_COMMAND}"
-            )
+        _tell(run, f"The run's copies of the files are kept in {repository.home}. See them with: {_COMMAND}")
         return
+    names = dict.fromkeys(repository.name_of(folder) or "" for folder in state.worktrees.values())
     clashes = []
-    with run.working():
-        for name in dict.fromkeys(map(repository.name_of, state.worktrees.values())):
-            if name in used.wanted_back and name in present:
-                try:
-                    if files := await in_turn(partial(repository.apply, name)):
-                        tell(f"The changes of “{used.steps[name]}” were brought back: {git.listed(files)}.")
-                except git.Conflict as conflict:
-                    clashes.append(
-                        f"The changes of “{used.steps[name]}” were not brought back, because "
-                        f"{git.listed(conflict.files)} also changed in the folder. They are in {repository.folder(name)}."
-                    )
-        if clashes:
-            raise Failure(" ".join([*clashes, "Make the two agree, then resume."]))
-        for name in present:
-            if holdings := await in_turn(partial(repository.remove_if_spent, name)):
-                how = f" Bring the changes back with: {_COMMAND} apply {name}" if holdings.changed else ""
-                tell(f"“{used.steps[name]}” left {holdings}. They are in {repository.folder(name)}.{how}")
+    for name in [name for name in names if name in used.wanted_back and repository.has(name)]:
+        whose = f"The changes of “{used.steps[name]}”"
+        try:
+            if files := await in_turn(partial(repository.apply, name)):
+                _tell(run, f"{whose} were brought back: {git.listed(files)}.")
+        except git.Conflict as conflict:
+            clashes.append(
+                f"{whose} were not brought back, because {git.listed(conflict.files)} also changed in "
+                f"the folder. They are in {repository.folder(name)}."
+            )
+    if clashes:
+        raise Failure(" ".join([*clashes, "Make the two agree, then resume."]))
+    for name, holdings in (await in_turn(partial(repository.tidy, used.steps))).items():
+        how = f" Bring the changes back with: {_COMMAND} apply {name}" if holdings.changed else ""
+        _tell(run, f"“{used.steps[name]}” left {holdings}. They are in {repository.folder(name)}.{how}")

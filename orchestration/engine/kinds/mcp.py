@@ -43,7 +43,7 @@ async def _tools(context: Context, shared: _Shared, names: list[str]) -> list[To
         return picked(await shared.server.tools(), names)
 
     request = {"server": shared.server.to_data(), "list": names}
-    tools: list[Tool] = await context.at("#tools").effect("mcp", request, work, harmless=True)
+    tools: list[Tool] = await context.effect("mcp", request, work, harmless=True)
     shared.harmless.update(tool["name"] for tool in tools if tool["harmless"])
     return tools
 
@@ -63,7 +63,7 @@ async def perform(context: Context, node: Mcp) -> Outcome:
         raise Failure("Choose which of the server's tools this step runs.")
     shared = _shared(context, node)
     if context.arguments is None:
-        [tool] = await _tools(context, shared, [name])
+        [tool] = await _tools(context.at("#tools"), shared, [name])
         schemas = tool["parameters"].get("properties", {})
         filled = {key: _filled(context, value) for key, value in node.arguments.items()}
         arguments = {

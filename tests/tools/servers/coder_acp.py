@@ -14,6 +14,10 @@ OPTIONS = [
 ]
 
 
+def block(text):
+    return schema.TextContentBlock(type="text", text=text)
+
+
 class Coder:
     model = "small"
 
@@ -49,11 +53,17 @@ class Coder:
         return schema.SetSessionConfigOptionResponse(config_options=self.settings())
 
     async def say(self, text):
-        await self.client.session_update(session_id="one", update=acp.update_agent_message_text(text))
+        await self.client.session_update(
+            session_id="one",
+            update=schema.AgentMessageChunk(session_update="agent_message_chunk", content=block(text)),
+        )
 
     async def prompt(self, session_id, prompt, **_):
         self.text = prompt[0].text
-        await self.client.session_update(session_id="one", update=acp.update_agent_thought_text("Thinking."))
+        await self.client.session_update(
+            session_id="one",
+            update=schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=block("Thinking.")),
+        )
         for line in self.text.splitlines():
             if line.startswith("do "):
                 action, *arguments = line.split()[1:]
@@ -78,7 +88,10 @@ class Coder:
         return str(self.cwd)
 
     async def do_write(self, name, content):
-        await self.client.session_update(session_id="one", update=acp.start_tool_call(name, f"Write {name}"))
+        await self.client.session_update(
+            session_id="one",
+            update=schema.ToolCallStart(session_update="tool_call", tool_call_id=name, title=f"Write {name}"),
+        )
         await self.client.write_text_file(session_id="one", path=str(self.cwd / name), content=content)
         return "Written."
 

@@ -1,4 +1,4 @@
-"""An MCP server written with the official SDK. It speaks on stdio when run, and tests also serve it over HTTP."""
+"""An MCP server written with the official SDK. It speaks on stdio; tests also serve it over HTTP."""
 
 import asyncio
 import os
