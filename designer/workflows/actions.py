@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
 from designer.accounts.models import Workspace
+from designer.connections.actions import default_preset
 from orchestration.errors import BadInput
+from orchestration.formats import export as exporting
+from orchestration.formats.bundle import bundle
 from orchestration.spec import ARROW_KINDS, SubWorkflow, WorkflowSpec
 
 from . import deltas
@@ -41,40 +44,50 @@ def editing(workflow: Workflow) -> Iterator[WorkflowSpec]:
         yield workflow.head.spec()
 
 
-def save(workflow: Workflow, spec: WorkflowSpec, user: User, summary: str, *, topic: str = "") -> Revision:
-    """Makes `spec` the latest revision, unless it already is. Saves on one `topic` undo together."""
+class Origin(NamedTuple):
+    """Where in the editor a change came from. Revision says what each is for."""
+
+    tab: str = ""
+    command: str = ""
+    topic: str = ""
+
+
+ELSEWHERE = Origin()
+
+
+def save(
+    workflow: Workflow, spec: WorkflowSpec, user: User, summary: str, origin: Origin = ELSEWHERE
+) -> Revision:
+    """Makes `spec` the latest revision, unless it already is. Saves on one topic undo together."""
     with editing(workflow) as current:
         head = workflow.head
         if not deltas.between(current, spec):
             return head
-        typing_on = topic and topic == head.topic and timezone.now() - head.created_at < TYPING_PAUSE
-        revision = Revision(
-            number=head.number + 1,
-            step=head.step if typing_on else head.number + 1,
-            undo_to=head.undo_to if typing_on else head.number,
-            summary=summary,
-            author=user,
-            topic=topic,
-        )
+        revision = _next(head, user, summary, origin, undo_to=head.number)
+        same_field = origin.topic and (origin.tab, origin.topic) == (head.tab, head.topic)
+        if same_field and timezone.now() - head.created_at < TYPING_PAUSE:
+            revision.step, revision.undo_to = head.step, head.undo_to
         return _append(workflow, current, spec, revision)
 
 
-def undo(workflow: Workflow, user: User) -> Revision:
-    with editing(workflow):
+def undo(workflow: Workflow, user: User, origin: Origin = ELSEWHERE) -> Revision:
+    with editing(workflow) as current:
         head = workflow.head
         if head.undo_to is None:
             raise BadInput("There is nothing to undo.")
         target = workflow.revisions.get(number=head.undo_to)
-        return _return_to(workflow, target, user, "Undid a change", target.undo_to, head.number)
+        revision = _next(head, user, "Undid a change", origin, undo_to=target.undo_to, redo_to=head.number)
+        return _append(workflow, current, target.spec(), revision)
 
 
-def redo(workflow: Workflow, user: User) -> Revision:
-    with editing(workflow):
+def redo(workflow: Workflow, user: User, origin: Origin = ELSEWHERE) -> Revision:
+    with editing(workflow) as current:
         head = workflow.head
         if head.redo_to is None:
             raise BadInput("There is nothing to redo.")
         target = workflow.revisions.get(number=head.redo_to)
-        return _return_to(workflow, target, user, "Redid a change", head.number, target.redo_to)
+        revision = _next(head, user, "Redid a change", origin, undo_to=head.number, redo_to=target.redo_to)
+        return _append(workflow, current, target.spec(), revision)
 
 
 def name_version(revision: Revision, name: str) -> None:
@@ -115,43 +128,34 @@ def stored_id(reference: object) -> UUID | None:
 
 def bundled(revision: Revision) -> WorkflowSpec:
     """The revision with the latest revision of every stored workflow that it runs, however deep."""
+
+    def read_workflow(name: str) -> WorkflowSpec | None:
+        if (child_id := stored_id(name)) is None:
+            return None
+        neighbours = Workflow.objects.filter(workspace__workflows__revisions=revision).select_related("head")
+        child = neighbours.filter(id=child_id).first()
+        if child is None:
+            raise BadInput("the workflow that it runs is not in this workspace. Choose another.")
+        if child.deleted_at:
+            raise BadInput(f"“{child.name}” is in the bin. Restore it, or choose another workflow.")
+        return child.head.spec()
+
     spec = revision.spec()
-    included = dict(spec.workflows)
-    waiting = [spec, *included.values()]
-    while waiting:
-        owner = waiting.pop()
-        for node_id, node in owner.nodes.items():
-            if not isinstance(node, SubWorkflow):
-                continue
-            if isinstance(node.workflow, WorkflowSpec):
-                waiting.append(node.workflow)
-            elif node.workflow not in included and (child_id := stored_id(node.workflow)):
-                child = _stored_child(revision, child_id, owner.name_of(node_id))
-                included[node.workflow] = child
-                waiting += [child, *child.workflows.values()]
-    return (
-        spec if included.keys() == spec.workflows.keys() else spec.model_copy(update={"workflows": included})
-    )
+    runs_others = any(isinstance(node, SubWorkflow) for node in spec.nodes.values())
+    return bundle(spec, lambda name: None, read_workflow) if runs_others else spec
 
 
-def _stored_child(parent: Revision, child_id: UUID, node_name: str) -> WorkflowSpec:
-    workflows = Workflow.objects.select_related("head")
-    child = workflows.filter(id=child_id, workspace__workflows__revisions=parent).first()
-    if child is None:
-        raise BadInput(f"“{node_name}” runs a workflow that is not in this workspace. Choose another.")
-    if child.deleted_at:
-        raise BadInput(f"“{node_name}” runs “{child.name}”, which is in the bin. Restore it first.")
-    return child.head.spec()
+def export(workflow: Workflow, format: str) -> exporting.Exported:
+    """The latest revision as a file. Stored workflows travel with it, and so does the workspace's model."""
+    spec = bundled(workflow.head)
+    if not spec.models and (default := default_preset(workflow.workspace)):
+        spec = spec.model_copy(update={"models": {"main": default}})
+    return exporting.export(spec, format)
 
 
-def _return_to(
-    workflow: Workflow, target: Revision, user: User, summary: str, undo_to: int | None, redo_to: int | None
-) -> Revision:
-    number = workflow.head.number + 1
-    revision = Revision(
-        number=number, step=number, summary=summary, author=user, undo_to=undo_to, redo_to=redo_to
-    )
-    return _append(workflow, workflow.head.spec(), target.spec(), revision)
+def _next(head: Revision, user: User, summary: str, origin: Origin, **links: int | None) -> Revision:
+    number = head.number + 1
+    return Revision(number=number, step=number, summary=summary, author=user, **origin._asdict(), **links)
 
 
 def _append(workflow: Workflow, old: WorkflowSpec, new: WorkflowSpec, revision: Revision) -> Revision:
@@ -180,9 +184,14 @@ def _write_rows(workflow: Workflow, spec: WorkflowSpec, keys: list[str]) -> None
         if (node := spec.nodes.get(key))
     )
     Edge.objects.bulk_create(
-        Edge(source=row, target=arrow.to, kind=kind, place=place, settings=settings)
+        Edge(
+            source=row,
+            target=arrow.to,
+            kind=kind,
+            place=place,
+            settings=arrow.model_dump(mode="json", exclude_defaults=True, exclude={"to"}),
+        )
         for row in rows
         for kind in ARROW_KINDS
         for place, arrow in enumerate(getattr(spec.nodes[row.key], kind, ()))
-        for settings in [data if isinstance(data := arrow.to_data(), dict) else {}]
     )

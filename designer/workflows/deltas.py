@@ -1,5 +1,6 @@
 """What one revision changed, as plain data. Its size and cost follow the change, not the workflow."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
@@ -12,6 +13,10 @@ class Delta(TypedDict, total=False):
     nodes: dict[str, Any]
     # Present only when the nodes are not in the order that applying `nodes` leaves.
     order: list[str]
+
+
+def fingerprint(value: Any) -> str:
+    return hashlib.blake2s(repr(value).encode(), digest_size=6).hexdigest()
 
 
 def same(old: Any, new: Any) -> bool:

@@ -81,6 +81,10 @@ class Revision(models.Model):
     summary = models.TextField()
     author = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # The browser tab that made it: a tab's edits never clash with its own.
+    tab = models.CharField(max_length=40, blank=True)
+    # The editor's id for the command, which a tab sends again if it heard no answer.
+    command = models.CharField(max_length=60, blank=True)
     # The field being typed in, and the number of the revision where that stretch of typing began.
     topic = models.TextField(blank=True)
     step = models.PositiveIntegerField()

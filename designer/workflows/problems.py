@@ -1,0 +1,117 @@
+"""What is wrong with a drawing, and the one click that mends it where there is one."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from orchestration.errors import BadInput
+from orchestration.spec import Agent, Decision, Input, Preset, WorkflowSpec
+from orchestration.spec.checks import check
+from orchestration.spec.problems import Problem
+
+from . import actions
+from .edits import arrows
+from .edits.edit import Edit
+from .panel.scene import Scene
+
+
+class Remedy(NamedTuple):
+    label: str
+    # What the editor sends for it, or None for the form that adds a connection.
+    command: dict[str, Any] | None
+
+
+def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
+    """The latest revision with the stored workflows that it runs, and its problems, errors first."""
+    try:
+        spec, missing = actions.bundled(scene.workflow.head), []
+    except BadInput as error:
+        spec, missing = scene.spec, [Problem("error", "missing_workflow", str(error))]
+    found = [*missing, *_model_problems(scene), *check(spec)] if spec.nodes else []
+    return spec, sorted(found, key=lambda problem: problem.severity != "error")
+
+
+def _model_problems(scene: Scene) -> Iterator[Problem]:
+    """One problem for each model that cannot be reached, on the first node that needs it."""
+    spec, seen = scene.spec, set()
+    for node_id, node in spec.nodes.items():
+        for name in _presets_used(node):
+            preset = spec.models.get(name or next(iter(spec.models), ""), Preset())
+            if (message := _why_unusable(scene, preset)) and message not in seen:
+                seen.add(message)
+                yield Problem("error", "no_model", f"It {message}", node_id, "model")
+
+
+def _presets_used(node: Any) -> Iterator[str]:
+    if (isinstance(node, Agent) and not node.coding_agent) or (isinstance(node, Decision) and node.choose):
+        yield node.model
+    if node.gate and (node.gate.judge or node.gate.judge_file):
+        yield node.gate.model
+
+
+def _why_unusable(scene: Scene, preset: Preset) -> str:
+    if not preset.connection:
+        usable = scene.workspace_preset or (preset.model and scene.connections)
+        return "" if usable else "needs a model, and none is set up yet. You can rehearse without one."
+    connection = next((c for c in scene.connections if c.name == preset.connection), None)
+    if connection is None:
+        return f"uses the connection “{preset.connection}”, which this workspace does not have."
+    return "" if preset.model or connection.default_model else f"has no model chosen at “{connection.name}”."
+
+
+def remedy(scene: Scene, problem: Problem) -> Remedy | None:
+    spec, node_id = scene.spec, problem.node or ""
+    node, here = spec.nodes.get(node_id), {"selection": {"nodes": [node_id]}}
+    on_arrow = {"selection": {"edge": problem.edge}}
+    match problem.code:
+        case "no_model" if scene.workspace_preset:
+            return Remedy(f"Use {scene.describe(scene.workspace_preset)}", {"op": "use_workspace_model"})
+        case "no_model":
+            return Remedy("Add a model", None)
+        case "unreachable" if last := _last_step(spec, node_id):
+            command = {"op": "connect", "selection": {"nodes": [last, node_id]}, "arrow": "then"}
+            return Remedy(f"Run it after “{spec.name_of(last)}”", command)
+        case "no_finish" if stuck := _must_hand_off(spec, node_id):
+            command = {"op": "set", "path": "must_hand_off", "selection": {"nodes": [stuck]}}
+            return Remedy(f"Let “{spec.name_of(stuck)}” answer", command)
+        case "unknown_node" if problem.edge:
+            return Remedy("Remove the arrow", {"op": "delete", **on_arrow})
+        case "unknown_preset" if node and problem.field:
+            return Remedy("Use the default model", {"op": "set", "path": problem.field, **here})
+        case "unknown_name" if (name := problem.name) and name not in spec.nodes:
+            return Remedy(f"Ask for “{name}” on the Run form", {"op": "add_input", "name": name})
+        case "endless_loop" if problem.edge:
+            return Remedy("Go round 3 times, then carry on", {"op": "limit_loop", **on_arrow})
+    return None
+
+
+def use_workspace_model(scene: Scene) -> Edit:
+    default = scene.workspace_preset
+    if default is None:
+        raise BadInput("This workspace has no model yet. Add one first.")
+    update = {"connection": default.connection, "model": default.model}
+    models = {
+        name: preset.model_copy(update=update) if _why_unusable(scene, preset) else preset
+        for name, preset in scene.spec.models.items()
+    }
+    return Edit(scene.spec.model_copy(update={"models": models}), f"Switched to {scene.describe(default)}")
+
+
+def add_input(spec: WorkflowSpec, name: str) -> Edit:
+    if not name.isidentifier() or len(name) > 200:
+        raise BadInput(f"“{name}” cannot be the name of an input.")
+    asked = spec.inputs.get(name) or Input(label=name.replace("_", " ").capitalize())
+    return Edit(spec.model_copy(update={"inputs": spec.inputs | {name: asked}}), f"Added the input “{name}”")
+
+
+def _last_step(spec: WorkflowSpec, newcomer: str) -> str:
+    """Where the path from Start ends, following the first arrow each time."""
+    path = [key for key in spec.starts[:1] if key in spec.nodes]
+    while path and (
+        onward := [a.to for a in spec.nodes[path[-1]].then if a.to in spec.nodes and a.to not in path]
+    ):
+        path.append(onward[0])
+    return path[-1] if path and not arrows.why_not(spec, path[-1], "then", newcomer) else ""
+
+
+def _must_hand_off(spec: WorkflowSpec, node_id: str) -> str:
+    return node_id if getattr(spec.nodes.get(node_id), "must_hand_off", False) else ""

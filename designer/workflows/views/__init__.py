@@ -1,0 +1,1 @@
+"""The pages: the library, the editor, history, the YAML tab, import and export."""

@@ -1,0 +1,82 @@
+// Shows the drawing and the selection on it.
+import { createViewport } from "../drawing/viewport.js";
+import { on, state } from "./session.js";
+
+const START = "__start__";
+export const canvas = document.getElementById("canvas");
+canvas.addEventListener("viewport:change", ({ detail }) => {
+  document.getElementById("zoom").textContent = `${Math.round(detail.scale * 100)}%`;
+});
+export const viewport = createViewport(canvas, { padding: 72, smallest: 0.5 });
+
+export const cards = () => [...canvas.querySelectorAll("[data-node]")];
+export const cardOf = (id) => canvas.querySelector(id === START ? "[data-start]" : `[data-node="${CSS.escape(id)}"]`);
+export const idOf = (card) => card.dataset.node ?? START;
+
+export function selected() {
+  const { nodes, edge } = state.selection;
+  return (edge ? [canvas.querySelector(`[data-edge="${CSS.escape(edge)}"]`)] : nodes.map(cardOf)).filter(Boolean);
+}
+
+/** Adds a shape on top of the drawing. */
+export function overlay(tag, attributes) {
+  const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
+  return canvas.querySelector(".viewport").appendChild(shape);
+}
+
+function showSelection() {
+  canvas.querySelector(".tip")?.remove();
+  for (const element of canvas.querySelectorAll(".selected")) element.classList.remove("selected");
+  for (const element of selected()) element.classList.add("selected");
+  const line = canvas.querySelector(".editable .edge.selected .line");
+  if (!line) return;
+  const { x, y } = line.getPointAtLength(line.getTotalLength());
+  overlay("circle", { class: "tip", cx: x, cy: y, r: 7 });
+}
+
+let redrawLater = null;
+let holding = false;
+/** A drag holds the drawing still. Whatever arrives meanwhile is drawn when it lets go. */
+export function hold(held) {
+  holding = held;
+  if (!held) redrawLater?.();
+}
+
+function redraw({ canvas: whole, card }) {
+  const hadFocus = canvas.contains(document.activeElement);
+  if (whole) {
+    htmx.swap(canvas, whole, { swapStyle: "innerHTML", settleDelay: 0 });
+    viewport.refresh();
+  } else if (card) {
+    const fresh = Object.assign(document.createElement("template"), { innerHTML: `<svg>${card}</svg>` }).content.firstChild.firstChild;
+    cardOf(fresh.dataset.node).replaceWith(fresh);
+  }
+  showSelection();
+  if (hadFocus && !canvas.contains(document.activeElement)) (selected()[0] ?? canvas).focus({ preventScroll: true });
+}
+
+/** Zooms out a little if that shows everything, and otherwise pans to what was just added. */
+function bringIntoView() {
+  const [frame, all] = [canvas, canvas.querySelector(".nodes")].map((element) => element.getBoundingClientRect());
+  const inside = all.left >= frame.left && all.right <= frame.right && all.top >= frame.top + 60 && all.bottom <= frame.bottom - 60;
+  if (!inside && cards().length <= 12) viewport.fit(0.6);
+  if (selected().length) viewport.reveal(selected().at(-1));
+}
+
+on("select", showSelection);
+on("answer", ({ answer, entry }) => {
+  if (!answer.revision) return;
+  const before = redrawLater;
+  redrawLater = () => {
+    before?.();
+    redrawLater = null;
+    redraw(answer);
+  };
+  if (holding) return;
+  redrawLater();
+  const { op, direction } = entry.command;
+  if (!answer.refused && (op === "accept" || direction || (op === "add" && cards().length === 1))) viewport.fit(0.4);
+  else if (answer.selected && answer.selection.nodes.length) bringIntoView();
+});
+showSelection();
