@@ -49,7 +49,7 @@ class Assembly:
         # Text is held back until it is clear whether it opens, or closes, a thinking tag.
         self._held = ""
         self._closing_tag = ""
-        self._answering = False
+        self._answering = self._had_tag = False
 
     def add(self, chunk: Chunk) -> None:
         if error := chunk.get("error"):
@@ -152,7 +152,7 @@ class Assembly:
                     self._held = text[-200:]
                     return ""
                 self._answering = True
-                return start if self._thinking else text
+                return start if self._thinking or self._had_tag else text
             self._closing_tag, text = opened.replace("<", "</"), start[len(opened) :]
         thought, closed, rest = text.partition(self._closing_tag)
         if not closed:
@@ -160,7 +160,7 @@ class Assembly:
             thought, self._held = text[:-keep], text[-keep:]
         self._think(thought)
         if closed:
-            self._closing_tag = ""
+            self._closing_tag, self._had_tag = "", True
             return self._after_thinking(rest)
         return ""
 

@@ -61,7 +61,7 @@ class Exchange:
     def __init__(self, request: Request, on_text: OnText | None) -> None:
         self.request = request
         self.usage: Usage = {"input_tokens": 0, "output_tokens": 0, "cost": 0.0}
-        self._listener = Listener(on_text) if on_text else None
+        self._listener = None if on_text is None else Listener(on_text)
         # Whether the last reply picked a tool from a schema of choices.
         self._chose = False
 

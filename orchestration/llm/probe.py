@@ -70,7 +70,7 @@ async def _ask(route: Route, models: list[str]) -> Probe:
     return Probe(True, f"Connected. “{route.model}” answered.", models)
 
 
-async def list_models(connection: Connection, seconds: float = LIST_SECONDS) -> list[str] | None:
+async def list_models(connection: Connection) -> list[str] | None:
     """The models that can chat, or None for a provider that has no list. Raises Refusal."""
     from . import direct
 
@@ -80,7 +80,7 @@ async def list_models(connection: Connection, seconds: float = LIST_SECONDS) -> 
     if not (connection.base_url or connection.api_key):
         connection = replace(connection, api_key=from_environment(kind).api_key)
     key = connection.api_key.strip()
-    seconds = min(seconds, connection.timeout)
+    seconds = min(LIST_SECONDS, connection.timeout)
     try:
         async with asyncio.timeout(seconds):
             if kind == OLLAMA:
@@ -123,24 +123,21 @@ def _names(listed: Any) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-async def discover() -> list[Connection]:
-    """A running Ollama that has a model, and each provider whose key is in the environment.
+async def discover(ollama: str | None = "") -> list[Connection]:
+    """Each provider whose key is in the environment, and a running Ollama that has a model.
 
-    Only Ollama is asked anything.
+    Only Ollama is asked anything. `ollama` is its address where OLLAMA_API_BASE gives none; None skips it.
     """
     found = []
     for kind, known in PROVIDERS.items():
         connection = replace(from_environment(kind), default_model=known.example_model)
-        if kind == OLLAMA:
-            try:
-                models = await list_models(connection, seconds=1)
-            except (Refusal, BadInput):
-                continue
-            found += [replace(connection, default_model=model) for model in (models or [])[:1]]
+        needed = [part.name for part in known.fields if part.required]
+        if kind == OLLAMA and ollama is not None:
+            connection = replace(connection, base_url=connection.base_url or ollama)
+            models = (await probe(replace(connection, timeout=1))).models
+            found += [replace(connection, default_model=model) for model in models[:1]]
         elif kind == "openai" and from_environment(COMPATIBLE).base_url:
-            continue  # That key is for the other address.
-        elif (needed := [part.name for part in known.fields if part.required]) and all(
-            getattr(connection, name) for name in needed
-        ):
+            continue  # Its key is for that other address.
+        elif needed and all(getattr(connection, name) for name in needed):
             found.append(connection)
     return found

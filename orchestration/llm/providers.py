@@ -12,6 +12,8 @@ from .types import Connection
 
 COMPATIBLE = "openai_compatible"
 OLLAMA = "ollama"
+# Routes inside litellm that it lists among its providers.
+_INTERNAL = re.compile(r"^(custom|text-completion|aiohttp_|openai_like)|_text$")
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,9 @@ def other_kinds() -> tuple[str, ...]:
     names.update(
         re.findall(r'"(.+?)"', constants.partition("\nLITELLM_CHAT_PROVIDERS")[2].partition("\n]")[0])
     )
-    return tuple(sorted(name for name in names if plain_kind(name) not in PROVIDERS))
+    return tuple(
+        sorted(name for name in names if plain_kind(name) not in PROVIDERS and not _INTERNAL.search(name))
+    )
 
 
 def from_environment(kind: str) -> Connection:

@@ -27,8 +27,9 @@ _NO_TOOLS = re.compile(
     re.I,
 )
 _UNSUPPORTED = re.compile(
-    r"unsupported|(not|n't) (currently )?(support|permitted|allowed|available|enabled|compatible)|unavailable|unknown"
-    r"|unrecognized|unexpected|deprecated|cannot both|may not be|may only be|only supports?\b|invalid schema",
+    r"unsupported|(not|n't) (currently )?(support|permitted|allowed|available|enabled|compatible)"
+    r"|unavailable|unknown|unrecognized|unexpected|deprecated|cannot both"
+    r"|may not be|may only be|only supports?\b|invalid schema",
     re.I,
 )
 _ORDER = re.compile(r"role 'user' after role 'tool'|roles must alternate", re.I)
@@ -105,8 +106,9 @@ def lesson(refusal: Refusal, payload: Payload) -> str | None:
         return "web_search_options"
     if not _UNSUPPORTED.search(words):
         return None
-    # The last one named goes first: of temperature and top_p, that keeps the temperature.
+    # Of two settings that clash, the later goes, and thinking is kept longest.
     settings = [name for name in reversed(payload) if name not in _ESSENTIAL]
+    settings.sort(key=lambda name: name in ("thinking", "reasoning_effort"))
     for name in (*settings, "reasoning_content", "reasoning_details", "tools", "stream"):
         sent = name in payload or any(name in message for message in payload["messages"])
         # An error about tools[0].function is about one tool, not about tools.

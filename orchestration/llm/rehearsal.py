@@ -38,12 +38,11 @@ _COMMON = frozenset(
 
 
 async def complete(request: Request, on_text: OnText | None) -> Reply:
-    asked = next((text_of(m.get("content")) for m in request.messages if m["role"] == "user"), "")
     speaker = request.speaker or "The agent"
     reply: Reply = {
         "text": "",
         "thinking": "",
-        "tool_calls": _calls(request, asked, f"(Rehearsal) {speaker}'s words would go here."),
+        "tool_calls": _calls(request, f"(Rehearsal) {speaker}'s words would go here."),
         "usage": {"input_tokens": 0, "output_tokens": 0, "cost": 0.0},
         "model": NAME,
         "connection": NAME,
@@ -57,7 +56,7 @@ async def complete(request: Request, on_text: OnText | None) -> Reply:
     reply["text"] = (
         f"(Rehearsal) {speaker} would answer here. No model was asked, so this is placeholder text."
     )
-    if on_text:
+    if on_text is not None:
         words = re.findall(r"\S+\s*", reply["text"])
         step = -(-len(words) // _PIECES)
         for start in range(0, len(words), step):
@@ -66,7 +65,7 @@ async def complete(request: Request, on_text: OnText | None) -> Reply:
     return reply
 
 
-def _calls(request: Request, asked: str, words: str) -> list[ToolCall]:
+def _calls(request: Request, words: str) -> list[ToolCall]:
     """Each tool once, and then the handoff that best fits the request."""
     if request.tool_choice == "none":
         return []
@@ -77,7 +76,7 @@ def _calls(request: Request, asked: str, words: str) -> list[ToolCall]:
     if not request.parallel_calls:
         chosen = chosen[:1]
     if not chosen and (left := unused or (offered if request.tool_choice == "required" else [])):
-        wanted = _stems(asked)
+        wanted = _stems(_latest_request(request))
         chosen = [
             max(left, key=lambda tool: len(wanted & _stems(f"{tool['name']} {tool.get('description', '')}")))
         ]
@@ -89,6 +88,17 @@ def _calls(request: Request, asked: str, words: str) -> list[ToolCall]:
         }
         for place, tool in enumerate(chosen, 1)
     ]
+
+
+def _latest_request(request: Request) -> str:
+    """What the user has said since the last answer, which in a chat is not the first message."""
+    asked = ""
+    for message in request.messages:
+        if message["role"] == "user":
+            asked += " " + text_of(message.get("content"))
+        elif message["role"] == "assistant" and not message.get("tool_calls"):
+            asked = ""
+    return asked
 
 
 def _stems(text: str) -> set[str]:

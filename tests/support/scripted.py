@@ -19,6 +19,7 @@ from dataclasses import dataclass, field, replace
 from aiohttp import web
 
 MODEL = "scripted"
+_used_ports = set()
 
 
 class Hold:
@@ -145,7 +146,12 @@ class LoopbackServer:
 
     def __init__(self, port=0):
         self._socket = socket.create_server(("127.0.0.1", port), backlog=1024)
+        # The client remembers what it learns about an address, so no two tests may share one.
+        while not port and self._socket.getsockname()[1] in _used_ports:
+            self._socket.close()
+            self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.port = self._socket.getsockname()[1]
+        _used_ports.add(self.port)
         self.origin = f"http://127.0.0.1:{self.port}"
 
     async def handle(self, request):
@@ -175,6 +181,9 @@ class LoopbackServer:
 class ScriptedServer(LoopbackServer):
     """`key` makes it demand that key; `listed=None` makes it one that cannot list its models."""
 
+    kind = "openai_compatible"
+    model = MODEL
+
     def __init__(self, script=(), *, key=None, listed=(MODEL,), base="/v1", port=0, record=True):
         super().__init__(port)
         self.url = self.origin + base
@@ -197,8 +206,8 @@ class ScriptedServer(LoopbackServer):
     def connection(self, name="scripted", **settings):
         from orchestration.llm.types import Connection
 
-        settings = {"base_url": self.url, "api_key": self.key or "", "default_model": MODEL} | settings
-        return Connection(name=name, kind="openai_compatible", **settings)
+        settings = {"base_url": self.url, "api_key": self.key or "", "default_model": self.model} | settings
+        return Connection(name=name, kind=self.kind, **settings)
 
     def models(self, name="scripted", **settings):
         """A client whose only connection, and so its default one, is this server."""
@@ -228,6 +237,9 @@ class ScriptedServer(LoopbackServer):
             models = [{"id": name, "object": "model"} for name in self.listed]
             return _plain(self._wrong_key(request) or Scripted(body={"object": "list", "data": models}))
         return web.Response(status=404, text="404 page not found")
+
+    def call_id(self, number, place):
+        return f"call_{number}_{place}"
 
     def _wrong_key(self, request):
         given = request.headers.get("Authorization", "")
@@ -270,7 +282,7 @@ class ScriptedServer(LoopbackServer):
             return _plain(reply)
         calls = [
             {
-                "id": f"call_{number}_{place}",
+                "id": self.call_id(number, place),
                 "type": "function",
                 "function": {"name": name, "arguments": text},
             }
