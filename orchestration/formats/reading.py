@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from io import BytesIO, TextIOWrapper
 from typing import NamedTuple
 
 from orchestration.errors import BadInput
@@ -50,9 +51,18 @@ def require_size(size: int, file: str = "") -> None:
         raise BadFile(f"This file is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB.", file=file)
 
 
+def without_fence(text: str) -> str:
+    """Text copied from a chat or a README with its ``` lines, which are blanked to keep the line numbers."""
+    lines = text.rstrip().split("\n")
+    first = next((place for place, line in enumerate(lines) if line.strip()), 0)
+    if not (lines[first].startswith("```") and lines[-1] == "```" and first < len(lines) - 1):
+        return text
+    return "\n".join([""] * (first + 1) + lines[first + 1 : -1] + [""])
+
+
 def decode(content: bytes, file: str) -> str:
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
+        return TextIOWrapper(BytesIO(content), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadFile("This is not UTF-8 text. Save the file as UTF-8 and try again.", line, file) from None

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import yaml_file
 from .folders import Upload
-from .reading import BadFile, Loaded
+from .reading import BadFile, Loaded, without_fence
 from .yaml_tree import read_tree
 
 Kind = Literal["callsheet", "sqrlly", "agents", "tasks", "python", "mermaid", "dot", "unknown"]
@@ -48,6 +48,7 @@ class Source(NamedTuple):
 
 
 def recognise(name: str, text: str) -> Source:
+    text = without_fence(text)
     if not OUR_KEYS.search(text) or name.endswith(".py"):
         from .dot import is_dot
         from .mermaid import is_mermaid

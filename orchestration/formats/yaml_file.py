@@ -9,7 +9,7 @@ from orchestration.spec import NODE_TYPES, Input, Part, WorkflowSpec
 
 from .keys import drop_keys
 from .mistakes import first_mistake
-from .reading import BadFile, Loaded
+from .reading import BadFile, Loaded, without_fence
 from .shapes import Shape, settings_of
 from .yaml_tree import is_nothing, line_of, read_tree, typed
 from .yaml_writer import write_yaml
@@ -19,7 +19,7 @@ TEXT_INPUTS = ("text", "long_text", "choice")
 
 
 def parse(text: str) -> Loaded:
-    return from_data(read_tree(text))
+    return from_data(read_tree(without_fence(text)))
 
 
 def dump(workflow: WorkflowSpec) -> str:

@@ -178,8 +178,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> BadFile:
         advice = TOO_DEEP
     elif re.match(r" *\t", line):
         advice = "This line is indented with a tab. Use spaces."
-    elif re.match(r" *\xa0", line):
-        advice = "This line is indented with non-breaking spaces, as in text from a web page. Retype them."
+    elif pasted := [
+        near for near in (number - 1, number) if near >= 0 and re.search(r"(^ *|:)\xa0", lines[near])
+    ]:
+        number = pasted[0]
+        advice = "This line has non-breaking spaces, as in text from a web page. Retype its spaces."
     elif re.search(r"(:|-)\s+\{[{%]", line):
         advice = QUOTE_TEMPLATE
     elif never_closed:

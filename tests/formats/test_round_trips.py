@@ -20,7 +20,8 @@ AWKWARD = [
     "no", "NO", "on", "true", "null", "~", "007", "1.10", "1e3", "0x1F", "1:30", "2027-01-02", "<<",
     "=", "-", "a: b", "a #b", "{{ input }}", '{"mood": "calm"} {', "D:\\", 'say "hi"', "it's", '"""', "'''",
     "Продажи", "注文 🙂", " x ",
-    "a, b", "why?", "nodes", "*x", "&x", "!x", "---", "\u2028", "\x85", "\xa0", "word " * 40, "x" * 150,
+    "a, b", "why?", "nodes", "*x", "&x", "!x", "---", "\u2028", "\x85", "\xa0",
+    "word " * 40, "word " * 14, "x" * 150,
 ]  # fmt: skip
 names = st.sampled_from(AWKWARD)
 pieces = st.sampled_from([*AWKWARD, "\n", "\n", "\n\n", "\t", "  ", "\r\n", "\0", "plain line\n"])
@@ -92,7 +93,10 @@ def test_yaml_and_python_read_back_the_same_in_the_same_order(workflow):
 
 def awkward_workflow():
     text = "\n".join(AWKWARD)
-    agents = {name: Agent(name=name, task=text, then=[Then(to="no", if_=name)]) for name in AWKWARD[:-2]}
+    agents = {
+        name: Agent(name=name, description="word " * 14, task=text, then=[Then(to="no", if_=name)])
+        for name in AWKWARD[:-3]
+    }
     return WorkflowSpec(nodes=agents, files={"a.py": 'def main():\n    """Says so."""\n    return 1\n'})
 
 

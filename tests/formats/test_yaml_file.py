@@ -62,6 +62,10 @@ def test_anchors_and_merges_are_read():
     assert workflow.nodes["b"] == Agent(task="Go", retries=2)
 
 
+def test_text_pasted_with_its_fence_reads_the_same():
+    assert imported("```yaml\nnodes: {a: {task: Go}}\n```\n").workflow.nodes == {"a": Agent(task="Go")}
+
+
 def test_a_file_saved_on_windows_reads_the_same():
     text = "# A team\n---\nnodes:\n  café:\n    task: |\n      one\n      two\n"
     saved = b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode()
@@ -93,6 +97,7 @@ def test_a_file_saved_on_windows_reads_the_same():
         ("nodes:\n  a:\n    task: 'open\n  b: {}", 3, "quote opens here"),
         ('nodes:\n  a:\n    task: "C:\\path"', 3, "backslash"),
         ("nodes:\n\ta: {}", 2, "tab"),
+        ("name:\xa0Team\nnodes: {}", 1, "non-breaking spaces"),
         ("nodes:\n  a:\n    task: x\n   name: y", 4, "indentation"),
         ("nodes:\n  a: !!python/object/apply:os.getcwd []", 2, "Tags are not read"),
         ("nodes: {}\n---\nnodes: {}", 3, "second document"),

@@ -49,6 +49,8 @@ class Expressions(ABC):
         line = node.lineno
         self.spend(1, line)
         match node:
+            case ast.Constant(int(number)) if number > 10**100:
+                pass
             case ast.Constant(value) if isinstance(value, PLAIN):
                 return value
             case ast.Name(name):

@@ -128,8 +128,8 @@ class Steps:
         )
         return (
             node_id,
-            [(node_id, {"if": ast.unparse(test) if plain else "output"})],
-            [(node_id, {"otherwise": True})],
+            [(node_id, {"if": ast.unparse(test) if plain else "output", "when": "yes"})],
+            [(node_id, {"otherwise": True, "when": "no"})],
         )
 
 

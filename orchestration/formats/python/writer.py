@@ -62,7 +62,7 @@ def _text_entry(head: str, text: str, indent: str, tail: str) -> str:
         return f"{indent}{head}{block}{tail}"
     line = f"{indent}{head}{_literal(text)}{tail}"
     pieces = _pieces_of(text, max(WIDTH - len(indent + INDENT), 30))
-    if _fits(line) or len(pieces) < 2:
+    if _fits(line) or not (head or pieces[1:]):
         return line
     return "\n".join([f"{indent}{head}(", *(indent + INDENT + piece for piece in pieces), f"{indent}){tail}"])
 

@@ -10,6 +10,7 @@ from .schema import END, Route
 from .wording import translate_predicate
 
 LOOP_BUDGET = 100
+MAX_UNEVEN_CASES = 50
 
 
 def add_route(draft: Draft, source: str, route: Route, graph: Graph) -> None:
@@ -27,6 +28,8 @@ def add_route(draft: Draft, source: str, route: Route, graph: Graph) -> None:
             draft.link(source, target, **{"if": condition})
         for target in otherwise:
             draft.link(source, target, otherwise=True)
+    elif len(cases) > MAX_UNEVEN_CASES:
+        raise BadFile(f"A route in which a case ends or forks can have at most {MAX_UNEVEN_CASES} cases.")
     else:
         # A case with no target, or several, cannot be one arrow. Each condition rules out those before it.
         for place, names in enumerate([*cases, otherwise]):
