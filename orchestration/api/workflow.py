@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack, overload
+from typing import Any, Self, TypeVar, Unpack, cast, overload
 
 from pydantic import PrivateAttr
 
@@ -52,7 +52,7 @@ class Workflow(WorkflowSpec):
 
     @classmethod
     def from_spec(cls, spec: WorkflowSpec) -> Self:
-        return cls.model_construct(spec.model_fields_set, **dict(spec))
+        return cast(Self, cls.model_construct(spec.model_fields_set, **dict(spec)))
 
     def wire(self, pattern: str, *node_ids: str) -> Self:
         """Connects the nodes named, or all of them in order, in one of the patterns."""

@@ -22,14 +22,16 @@ COMMANDS = {
 }
 
 
+class Refusal(click.ClickException):
+    exit_code = BAD_INPUT
+
+
 @contextmanager
 def errors_as_one_line() -> Iterator[None]:
     try:
         yield
     except CallsheetError as error:
-        refusal = click.ClickException(str(error))
-        refusal.exit_code = BAD_INPUT
-        raise refusal from None
+        raise Refusal(str(error)) from None
 
 
 class LazyGroup(click.Group):

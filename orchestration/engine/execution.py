@@ -15,6 +15,7 @@ from .events import JOURNAL_VERSION, Event, OnLiveText, Store
 from .extensions import Extensions
 from .job import Job
 from .journal import Journal, digest
+from .kinds import folders
 from .preflight import preflight
 from .questions import Answer, AskPerson, Questions
 from .run import Run
@@ -86,6 +87,8 @@ class Execution:
         self._begin()
         async with self._run.closing:
             ending = await self._work_until_ended()
+            if ending["status"] in ("failed", "stopped"):
+                await folders.finish(self._run, None)
         blank = {
             "output": None,
             "answered_by": None,
@@ -162,11 +165,8 @@ class Execution:
         starts_elsewhere = job.agent and not run.holders and job.agent not in job.workflow.starts
         steps = plan(job.workflow, [job.agent]) if job.agent and starts_elsewhere else scope.plan
         outcome = await Scheduler(Context(run, scope, job.input, state), steps).run()
-        if outcome.state.worktrees:
-            from .kinds.program import finish
-
-            with run.working():
-                await finish(run, job.workflow, outcome.state)
+        with run.working():
+            await folders.finish(run, outcome.state)
         return {
             "status": "finished",
             "output": outcome.output,

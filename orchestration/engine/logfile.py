@@ -5,7 +5,7 @@ import os
 from itertools import count
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 import orjson
 from filelock import FileLock, Timeout
@@ -105,6 +105,13 @@ def read_log(path: Path | str) -> list[Event]:
     except OSError as error:
         raise BadInput(f"The log {path} cannot be read: {error.strerror}.") from None
     return parse_log(content, str(path))
+
+
+def _is_event(line: Any) -> bool:
+    match line:
+        case {"seq": int(), "t": int() | float(), "type": str()}:
+            return isinstance(line.get("version", 0), int)
+    return False
 
 
 def parse_log(content: bytes, name: str) -> list[Event]:

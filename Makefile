@@ -1,0 +1,53 @@
+# Every target sets up what it needs, in .venv and .cache.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-slow lint pin
+
+run: .venv/.app
+	$(BIN)/callsheet serve $(ARGS)
+
+test: browser
+	$(BIN)/pytest -n 2 $(ARGS)
+
+# Faults, fuzzing, and the wheel and git URL in empty environments.
+test-slow: browser
+	$(BIN)/pytest -m slow $(ARGS)
+
+# The triage team on a real, small model. Needs micromamba, and downloads two model servers and the model.
+.PHONY: test-live
+test-live: browser
+	$(BIN)/python -m tests.live.servers
+	$(BIN)/pytest -m live tests/live $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Moves every dependency to its newest allowed version.
+pin: .venv/.dev
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --quiet -o constraints.txt
+
+.PHONY: browser
+browser: .venv/.dev
+	$(BIN)/python -m tests.support.browser
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Callsheet needs Python 3.11 or newer. Name one with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Callsheet and its dependencies. The first time takes a minute or two."
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev,server]'
+	@touch $@ .venv/.app
+
+.PHONY: docs
+docs: .venv/.dev
+	$(BIN)/python -m tests.docs.reference

@@ -1,0 +1,104 @@
+import asyncio
+
+from orchestration.engine.execution import Answer, Execution, Job
+from orchestration.engine.logfile import MemoryStore
+from orchestration.engine.summary import summarize
+from orchestration.tools.host import Host
+from tests.support.running import constant, flow, play, python, told
+from tests.support.scripted import Hold, ScriptedServer, call, say
+
+APPROVE = {"kind": "person", "ask": "Send?", "then": ["send"]}
+SEND = python("return 'sent ' + previous", "previous")
+
+
+def test_a_run_waits_once_other_branches_are_done_and_goes_on_with_the_edited_text():
+    workflow = flow(
+        {"draft": constant("hi", then=["approve", "other"]), "approve": APPROVE, "send": SEND, "other": {}},
+        result="send",
+    )
+    waiting, _ = play(workflow, [say("slow").after(0.1)])
+    assert (waiting.status, list(waiting.outputs)) == ("waiting", ["draft", "other"])
+    assert [(question.ask, question.show) for question in waiting.questions] == [("Send?", "hi")]
+    assert play(workflow, resume=waiting, ask=lambda _: True)[0].output == "sent hi"
+    assert play(workflow, resume=waiting, ask=lambda _: "hello")[0].output == "sent hello"
+
+
+def test_a_rejection_with_no_arrow_stops_the_run_and_resume_asks_again():
+    workflow = flow({"approve": APPROVE, "send": SEND})
+    stopped, _ = play(workflow, ask=lambda _: {"approved": False, "text": "Too blunt."})
+    assert (stopped.status, stopped.error, stopped.path) == (
+        "stopped",
+        "approve: Rejected. Too blunt.",
+        ["approve"],
+    )
+    assert play(workflow, resume=stopped, ask=lambda _: True)[0].output == "sent the request"
+
+
+def test_a_rejection_fires_only_its_own_arrows_and_bars_joins():
+    nodes = {
+        "approve": {**APPROVE, "then": ["middle", {"to": "sorry", "rejected": True}]},
+        "side": constant("x", then=["send"]),
+        "middle": {"kind": "decision", "then": ["send"]},
+        "send": SEND,
+        "sorry": constant("sorry"),
+    }
+    result, _ = play(flow(nodes, start=["approve", "side"]), ask=lambda _: False)
+    assert (result.status, set(result.path)) == ("finished", {"approve", "side", "sorry"})
+    assert {event["reason"] for event in told(result, "node_skipped")} == {"rejected"}
+
+
+def test_a_rejection_can_lead_back_with_its_reason():
+    nodes = {
+        "draft": {"then": ["approve"]},
+        "approve": {**APPROVE, "then": ["send", {"to": "draft", "rejected": True}]},
+        "send": SEND,
+    }
+    result, requests = play(
+        flow(nodes),
+        ["v1", "v2"],
+        ask=lambda question: question.show == "v2" or {"approved": False, "text": "Warmer."},
+    )
+    assert result.output == "sent v2"
+    assert "v1" in requests[1].last and "Warmer." in requests[1].last
+
+
+def test_a_choice_takes_the_arrow_with_its_label():
+    pick = {
+        "kind": "person",
+        "wants": "choice",
+        "then": [{"to": "a", "when": "Left"}, {"to": "b", "when": "Right"}],
+    }
+    result, _ = play(
+        flow({"pick": pick, "a": constant("A"), "b": constant("B")}), ask=lambda question: question.choices[1]
+    )
+    assert result.output == "B"
+
+
+def test_an_agent_can_ask_a_person():
+    nodes = {"a": {"calls": ["user"]}, "user": {"kind": "person"}}
+    _, requests = play(
+        flow(nodes),
+        [call("call_user", input="Which day?"), "ok"],
+        ask=lambda question: f"{question.show} Monday",
+    )
+    assert requests[1].results == ["Which day? Monday"]
+
+
+def test_an_answer_is_taken_while_another_branch_still_runs_but_never_for_other_content():
+    workflow = flow({"approve": APPROVE, "slow": {}, "send": SEND}, start=["approve", "slow"])
+    hold, store = Hold(), MemoryStore()
+
+    async def answer_in_flight(server):
+        execution = Execution(Job(workflow, "x"), models=server.models(), host=Host(), store=store)
+        running = asyncio.create_task(execution.run())
+        await hold.arrived()
+        (question,) = summarize(store.events).questions
+        execution.answer(Answer(question["path"], "another hash", {"approved": False}))
+        execution.answer(Answer(question["path"], question["hash"], {"approved": True}))
+        while "send" not in summarize(store.events).outputs:
+            await asyncio.sleep(0.01)
+        hold.release()
+        return await running
+
+    with ScriptedServer([say("late").held(hold)]) as server:
+        assert asyncio.run(answer_in_flight(server))["status"] == "finished"
