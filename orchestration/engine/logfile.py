@@ -127,11 +127,7 @@ def parse_log(content: bytes, name: str) -> list[Event]:
             event = orjson.loads(line)
         except ValueError:
             event = None
-        if (
-            isinstance(event, dict)
-            and {"seq", "t", "type"} <= event.keys()
-            and (events or event["type"] == "run_started")
-        ):
+        if _is_event(event) and (events or event["type"] == "run_started"):
             events.append(event)
         elif events and number != lines[-1][0]:
             raise BadInput(f"Line {number} of {name} is damaged, so the run cannot be read past it.")

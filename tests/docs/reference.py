@@ -13,9 +13,10 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 COMMAND_LINE = """# Command line
 
-Results go to standard output and progress to standard error. The exit status is 0 when the work finished, 1 when a
-run did not, and 2 for bad input. A run without `--log` is recorded in the data folder until it finishes, so that
-`--resume` can go on with it. An existing log is never overwritten: it is renamed with a number.
+Results go to standard output and progress to standard error. The exit status is 0 when the work finished,
+1 when a run did not, and 2 for bad input. A run without `--log` is recorded in the data folder until it
+finishes, so that `--resume` can go on with it. An existing log is never overwritten: it is renamed with a
+number.
 """
 
 
