@@ -111,15 +111,15 @@ class Command:
         return {word: script for word, script in found.items() if script is not None}
 
     def identify(self, workdir: Path | None, folder: Path | None = None) -> HostProgram:
-        scripts = {word: _read(script) for word, script in self.scripts(workdir, folder).items()}
+        scripts = {word: _read(script, workdir) for word, script in self.scripts(workdir, folder).items()}
         digests = {word: digest for word, (digest, _) in scripts.items()}
         exact = json.dumps([list(self.words), dict(self.env), self.stdin, digests], sort_keys=True)
         source = "\n\n".join(text for _, text in scripts.values() if text)
         return HostProgram(self.node, self.label, hashlib.sha256(exact.encode()).hexdigest(), source)
 
 
-def _read(script: Path | str) -> tuple[str, str]:
-    """A script's digest, and its text unless it is a binary."""
+def _read(script: Path | str, workdir: Path | None) -> tuple[str, str]:
+    """A script's digest, and its text unless it is a binary or lies outside the workflow's folder."""
     if isinstance(script, str):
         return hashlib.sha256(script.encode()).hexdigest(), script
     try:
@@ -129,7 +129,8 @@ def _read(script: Path | str) -> tuple[str, str]:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return "unreadable", ""
-    return digest, "" if b"\0" in start else start.decode(errors="replace")
+    is_shown = workdir in script.resolve().parents and b"\0" not in start
+    return digest, start.decode(errors="replace") if is_shown else ""
 
 
 def _words(command: Sequence[str]) -> tuple[list[str], str]:

@@ -78,10 +78,12 @@ def snapshot(folder: Path) -> str:
     """A commit of all that the folder holds now, except what git ignores."""
     with _index_of_everything(folder) as index:
         tree = git(folder, "write-tree", index=index)
-    commit = resolve(folder, ref_of(folder)) or resolve(folder, "HEAD")
+    last = resolve(folder, ref_of(folder))
+    commit = last or resolve(folder, "HEAD")
     if not commit or resolve(folder, f"{commit}^{{tree}}") != tree:
         commit = git(folder, "commit-tree", tree, "-m", "Snapshot", *(["-p", commit] if commit else []))
-    git(folder, "update-ref", ref_of(folder), commit)
+    if commit != last:
+        git(folder, "update-ref", ref_of(folder), commit)
     return commit
 
 
@@ -90,7 +92,7 @@ def restore(folder: Path, now: str, wanted: str) -> None:
     if now != wanted:
         with _index_of_everything(folder) as index:
             git(folder, "read-tree", "-m", "-u", now, wanted, index=index)
-    git(folder, "update-ref", ref_of(folder), wanted)
+        git(folder, "update-ref", ref_of(folder), wanted)
 
 
 def merge(folder: Path, ours: str, theirs: str) -> str:

@@ -9,25 +9,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from orchestration.errors import Failure
 
-from . import pools
-
 if TYPE_CHECKING:
-    from pydantic_monty import AsyncMonty, MontyError
+    from pydantic_monty import MontyError
+
+    from .sandbox_workers import Feeds
 
 SCRIPT_SECONDS = 30.0
 EXPRESSION_SECONDS = 5.0
 MEMORY_MB = 256
 MAX_RESULT_SIZE = 10_000_000
 MAX_RESULT_DEPTH = 100
-# More than the cores, so that a few slow scripts do not hold up every run's conditions.
-WORKERS = 16
 
 # What one value counts towards the result's size, besides its text.
 _VALUE_SIZE = 10
 _MODULES = frozenset({"json", "re", "math"})
 _SCRIPT_FILE = "<python-input-0>"
-
-Feeds = list[tuple[str, dict[str, Any]]]
 
 
 class Returned(NamedTuple):
@@ -81,24 +77,13 @@ def _main_is_async(code: str) -> bool:
     raise Failure("The script has no main function. Add one that starts with “def main(”.")
 
 
-def _new_pool() -> "AsyncMonty":
-    from pydantic_monty import AsyncMonty
+async def _run(feeds: "Feeds", subject: str, seconds: float, with_line: bool) -> Any:
+    from pydantic_monty import MontyError
 
-    return AsyncMonty(max_processes=WORKERS)
+    from . import sandbox_workers
 
-
-async def _run(feeds: Feeds, subject: str, seconds: float, with_line: bool) -> Any:
-    from pydantic_monty import MontyError, ResourceLimits
-
-    pool = await pools.shared("sandbox", _new_pool)
-    limits = ResourceLimits(
-        max_feed_duration_secs=seconds, max_total_sleep_secs=seconds, max_memory=MEMORY_MB * 2**20
-    )
     try:
-        async with pool.checkout(limits=limits, os_policy={"sleep_system_max": math.inf}) as session:
-            for source, inputs in feeds:
-                result = await session.feed_run(source, inputs=inputs, print_callback=lambda *_: None)
-            return result
+        return await sandbox_workers.run(feeds, seconds, MEMORY_MB)
     except MontyError as error:
         raise Failure(f"{subject} {_what_went_wrong(error, seconds, with_line)}") from None
 

@@ -175,6 +175,16 @@ def test_a_program_that_cannot_run_says_why_beforehand(settings, message):
     )
 
 
+def test_only_a_script_inside_the_folder_is_shown(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "a.sh").write_text("inside")
+    (tmp_path / "b.sh").write_text("outside")
+    assert [programs_of(program(script=name), folder)[0].source for name in ("a.sh", "../b.sh")] == [
+        "inside",
+        "",
+    ]
+
+
 def test_web_tools_are_checked_beforehand():
     headers = {"Authorization": "Bearer {{ secrets.KEY }}"}
     call = workflow_of({"call": {"kind": "http", "url": "https://example.com/a", "headers": headers}})

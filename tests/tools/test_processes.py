@@ -100,7 +100,7 @@ def test_cancelling_ends_children_that_ignore_the_signal_or_left_the_group(tmp_p
     code = (
         "import os, signal, subprocess, time\n"
         "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
-        "children = [subprocess.Popen(['sleep', '100'], start_new_session=apart) for apart in (False, True)]\n"
+        "children = [subprocess.Popen(['sleep', '100'], start_new_session=own) for own in (False, True)]\n"
         "print(os.getpid(), *(each.pid for each in children), file=open('pids', 'w'), flush=True)\n"
         "time.sleep(100)"
     )

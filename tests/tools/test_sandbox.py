@@ -1,8 +1,11 @@
 import asyncio
+import subprocess
+import sys
 
 import pytest
 
 from orchestration.tools import sandbox
+from orchestration.tools.sandbox_workers import WORKERS
 from tests.tools.helpers import failure_of, wait_for
 
 
@@ -86,3 +89,27 @@ def test_a_busy_or_cancelled_script_holds_up_nothing_else_and_leaves_nothing_beh
         await sandbox.evaluate("kept", {})
 
     assert "'kept' is not defined" in failure_of(scenario())
+
+
+def test_cancelled_scripts_give_up_their_workers():
+    async def scenario():
+        for body in ("while True: pass", "import time; time.sleep(500)"):
+            scripts = [asyncio.create_task(returned(body, seconds=1000)) for _ in range(WORKERS)]
+            await asyncio.sleep(0.2)
+            for script in scripts:
+                script.cancel()
+        return await asyncio.wait_for(sandbox.evaluate("1 + 1", {}), 30)
+
+    assert wait_for(scenario()) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("closing", ["await tools.close()", "pass"])
+def test_a_process_exits_cleanly_straight_after_its_last_script(closing):
+    code = (
+        "import asyncio\nfrom orchestration import tools\nfrom orchestration.tools import sandbox\n"
+        "async def main():\n"
+        f"    await asyncio.gather(*(sandbox.evaluate('1', {{}}) for _ in range(3))); {closing}\n"
+        "asyncio.run(main())"
+    )
+    assert {subprocess.run([sys.executable, "-c", code]).returncode for _ in range(30)} == {0}
