@@ -144,9 +144,7 @@ def main():
         small, large = (opening(app, context, events, repeats) for events in (100, 10_000))
         print(f"10,000 events take {large / small:.1f} times as long as 100 (goal: at most 5)")
         delays = [streaming_delay(app, context) for _ in range(repeats)]
-        print(
-            f"Text on screen: {statistics.median(delays):.0f}, at worst {max(delays):.0f} (goal: 200)"
-        )
+        print(f"Text on screen: {statistics.median(delays):.0f}, at worst {max(delays):.0f} (goal: 200)")
         browser.close()
 
 

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from orchestration.drawing.viewer import viewer_html
 from orchestration.engine.events import Event
 from orchestration.engine.logfile import read_log
-from orchestration.errors import BadInput
 from orchestration.formats.load import load
 from orchestration.spec.workflow import WorkflowSpec
 
@@ -39,9 +38,7 @@ def view(
     """Write one HTML file that shows a workflow, or plays a run of it, with no network."""
     workflow = load(file, workdir=workdir).workflow
     events = read_log(log) if log else None
-    if events is not None:
-        if not events:
-            raise BadInput(f"{log} holds no run. Make one with: callsheet run {file} --log {log}")
+    if events:
         workflow = _as_it_ran(workflow, events)
     if direction and direction != workflow.direction:
         # Places chosen by hand make no sense in the other direction.

@@ -24,6 +24,7 @@ EMBLEMS = {
     "workflow": ("workflow", "pink"),
 }
 AGENT_COLOURS = ("teal", "pink", "indigo", "green")
+FOCUSABLE = ' tabindex="0" role="button"'
 NAME_LEFT, TEXT_LEFT, RIGHT = 46, 13, CARD_WIDTH - 10
 
 
@@ -63,9 +64,10 @@ def card(
                     Box(CARD_WIDTH / 2 - width / 2, CARD_HEIGHT - 7, width, 20),
                 )
             )
-        tip = "\n".join([name, description[:300], *(problem.message for problem in problems)])
+        # The title is both the tooltip and the accessible name.
+        tip = "\n".join([label, description[:300], *(problem.message for problem in problems)])
         parts.insert(0, f"<title>{escape(tip)}</title>")
-        access = f' tabindex="0" role="button" aria-label="{escape(label)}"'
+        access = FOCUSABLE
     if editable:
         parts.append(_handle(box, workflow))
     style = escape(f"node {mark}".strip())
@@ -77,7 +79,7 @@ def card(
 
 
 def start_card(workflow: WorkflowSpec, box: Box, *, editable: bool) -> str:
-    access = ' tabindex="0" role="button" aria-label="Start"' if editable else ""
+    access = FOCUSABLE if editable else ""
     return (
         f'<g class="start" data-start="{START}" transform="translate({box.x:g} {box.y:g})"{access}>'
         f'{_outline(box, 17)}<text x="{box.width / 2:g}" y="21.5">Start</text>'

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from orchestration.spec.base import START
+
 from .layout import Box, Layout, Point
 
 Curve = tuple[Point, Point, Point, Point]
@@ -25,7 +27,7 @@ def routes(layout: Layout, arrows: Sequence[tuple[str, str]]) -> list[Route]:
     for index, (source, target) in enumerate(arrows):
         if source == target:
             found[index] = [_loop(boxes[source], layout.axis)]
-        elif layout.ring:
+        elif layout.ring and source != START:
             found[index] = [_chord(boxes[source], boxes[target])]
         else:
             leaving, entering = sides[index] = _sides(boxes[source], boxes[target], layout.axis)

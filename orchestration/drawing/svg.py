@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from orchestration.spec.base import START
 from orchestration.spec.workflow import WorkflowSpec, edge_id
 
-from .cards import card, missing_card, pill, start_card
+from .cards import FOCUSABLE, card, missing_card, pill, start_card
 from .labels import Labels
 from .layout import Box, Layout, lay_out
 from .routes import Route, arrowhead, routes
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from orchestration.spec.checks import Problem
 
 MARGIN = 16
+PLAIN_WORDS = ("", "calls", "hands off", "then")
 MOST_LABELLED_IN_RING = 24
 
 
@@ -71,7 +72,7 @@ def draw(
         )
         words = " · ".join(filter(None, [badges.get(link.id), link.words]))
         inside = _stroke(route, wide=editable)
-        if words and not small and not (dense and words in ("calls", "hands off")):
+        if words and not small and not (layout.ring and words in PLAIN_WORDS):
             label = labels.place(words, route, hidden=dense)
             inside += pill("label crowded" if label.crowded else "label", label.lines, label.box)
             extent.append(label.box)
@@ -139,17 +140,15 @@ def _stroke(route: Route, *, wide: bool) -> str:
 
 
 def _arrow(workflow: WorkflowSpec, link: Link, style: str, inside: str, words: str, *, small: bool) -> str:
-    access = ""
     if not small:
         source = "Start" if link.source == START else workflow.name_of(link.source)
         sentence = f"{source} {KIND_WORDS[link.kind]} {workflow.name_of(link.target)}"
-        if words not in ("", "calls", "hands off", "then"):
+        if words not in PLAIN_WORDS:
             sentence += f": {words}"
-            inside = f"<title>{escape(words)}</title>{inside}"
-        access = f' tabindex="0" role="button" aria-label="{escape(sentence)}"'
+        inside = f"<title>{escape(sentence)}</title>{inside}"
     return (
         f'<g class="edge {escape(style)}" data-edge="{escape(link.id)}" data-from="{escape(link.source)}" '
-        f'data-to="{escape(link.target)}"{access}>{inside}</g>'
+        f'data-to="{escape(link.target)}"{"" if small else FOCUSABLE}>{inside}</g>'
     )
 
 

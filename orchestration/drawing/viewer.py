@@ -16,7 +16,7 @@ from .player import player_html
 from .text import escape
 
 STYLES = ("drawing/theme.css", "drawing/drawing.css", "player/player.css", "player/viewer.css")
-IMPORT = re.compile(r'^import \{[\w, ]+\} from "(.+)";\n', re.MULTILINE)
+IMPORT = re.compile(r'^import \{[\w,\s]+\} from "(.+)";\n', re.MULTILINE)
 EXPORT = re.compile(r"^export ((?:async )?(?:function|class|const) (\w+))", re.MULTILINE)
 
 

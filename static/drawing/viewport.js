@@ -11,7 +11,10 @@ const clamp = (scale) => Math.min(MAX_SCALE, Math.max(MIN_SCALE, scale));
 
 /** @param {Element} node @returns {{x: number, y: number}} its top left corner, in the drawing's coordinates */
 export function positionOf(node) {
-  const [x, y] = node.getAttribute("transform").match(/-?[\d.]+(e-?\d+)?/g).map(Number);
+  const [x, y] = node
+    .getAttribute("transform")
+    .match(/-?[\d.]+(e-?\d+)?/g)
+    .map(Number);
   return { x, y };
 }
 
@@ -23,7 +26,8 @@ export function positionOf(node) {
  */
 export function createViewport(container, options = {}) {
   const { padding = 48, smallest = 0.35 } = options;
-  const canPan = options.canPan ?? ((event) => !event.shiftKey && !event.target.closest(".node, .start, .edge"));
+  const canPan =
+    options.canPan ?? ((event) => !event.shiftKey && !event.target.closest(".node, .start, .edge"));
   const view = { x: 0, y: 0, scale: 1 };
   const pointers = new Map();
   let svg = null;
@@ -32,7 +36,9 @@ export function createViewport(container, options = {}) {
   let glide = null;
 
   function apply() {
-    svg?.querySelector(".viewport").setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+    svg
+      ?.querySelector(".viewport")
+      .setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
     container.style.backgroundPosition = `${view.x}px ${view.y}px`;
     container.classList.toggle("far", view.scale < FAR_SCALE);
     container.dispatchEvent(new CustomEvent("viewport:change", { detail: { scale: view.scale } }));
@@ -66,7 +72,10 @@ export function createViewport(container, options = {}) {
   /** @returns {{x: number, y: number}} a point of the window, in the drawing's coordinates */
   function toDrawing(clientX, clientY) {
     const frame = svg.getBoundingClientRect();
-    return { x: (clientX - frame.left - view.x) / view.scale, y: (clientY - frame.top - view.y) / view.scale };
+    return {
+      x: (clientX - frame.left - view.x) / view.scale,
+      y: (clientY - frame.top - view.y) / view.scale,
+    };
   }
 
   /** Zooms around a point of the window, or else around the middle. */
@@ -80,7 +89,8 @@ export function createViewport(container, options = {}) {
 
   /** Pans just far enough to show an element, or the node with this id. @param {Element | string} target */
   function reveal(target, { smoothly = false } = {}) {
-    const element = typeof target === "string" ? svg.querySelector(`[data-node="${CSS.escape(target)}"]`) : target;
+    const element =
+      typeof target === "string" ? svg.querySelector(`[data-node="${CSS.escape(target)}"]`) : target;
     if (!element) return;
     glide?.finish();
     const [box, frame] = [element.getBoundingClientRect(), svg.getBoundingClientRect()];
@@ -91,13 +101,18 @@ export function createViewport(container, options = {}) {
     const transform = () => `translate(${view.x}px, ${view.y}px) scale(${view.scale})`;
     const from = transform();
     panBy(dx, dy);
-    if (smoothly && !prefersStillness()) glide = svg.querySelector(".viewport").animate({ transform: [from, transform()] }, { duration: 300, easing: "ease-out" });
+    if (smoothly && !prefersStillness())
+      glide = svg
+        .querySelector(".viewport")
+        .animate({ transform: [from, transform()] }, { duration: 300, easing: "ease-out" });
   }
 
   function glideFrom(old) {
     const nodes = svg.querySelectorAll("[data-node]");
     if (nodes.length > MOST_ANIMATED || prefersStillness()) return;
-    const before = new Map([...old.querySelectorAll("[data-node]")].map((node) => [node.dataset.node, positionOf(node)]));
+    const before = new Map(
+      [...old.querySelectorAll("[data-node]")].map((node) => [node.dataset.node, positionOf(node)]),
+    );
     const timing = { duration: 180, easing: "ease-out" };
     let moved = false;
     for (const node of nodes) {
@@ -123,7 +138,8 @@ export function createViewport(container, options = {}) {
   container.addEventListener("pointerdown", (event) => {
     dragged = 0;
     if (event.defaultPrevented || !svg?.contains(event.target)) return;
-    if (event.button === 1 || (event.button === 0 && (pointers.size || canPan(event)))) pointers.set(event.pointerId, event);
+    if (event.button === 1 || (event.button === 0 && (pointers.size || canPan(event))))
+      pointers.set(event.pointerId, event);
   });
 
   container.addEventListener("pointermove", (event) => {
@@ -140,7 +156,8 @@ export function createViewport(container, options = {}) {
     panBy(dx / pointers.size, dy / pointers.size);
     const other = [...pointers.values()].find((pointer) => pointer !== event);
     if (!other) return;
-    const gap = (pointer) => Math.hypot(pointer.clientX - other.clientX, pointer.clientY - other.clientY) || 1;
+    const gap = (pointer) =>
+      Math.hypot(pointer.clientX - other.clientX, pointer.clientY - other.clientY) || 1;
     zoomBy(gap(event) / gap(last), (event.clientX + other.clientX) / 2, (event.clientY + other.clientY) / 2);
   });
 
@@ -152,19 +169,31 @@ export function createViewport(container, options = {}) {
   container.addEventListener("pointercancel", release);
 
   // The click that ends a pan must not change the selection.
-  container.addEventListener("click", (event) => event.detail && dragged > DRAG_PIXELS && event.stopImmediatePropagation(), true);
+  container.addEventListener(
+    "click",
+    (event) => event.detail && dragged > DRAG_PIXELS && event.stopImmediatePropagation(),
+    true,
+  );
 
-  container.addEventListener("wheel", (event) => {
-    if (!svg?.contains(event.target)) return;
-    event.preventDefault();
-    // A trackpad scrolls in small steps, often sideways, and reports a pinch as Ctrl. A mouse wheel zooms.
-    const pinch = event.ctrlKey || event.metaKey;
-    if (!pinch && !event.deltaMode && (event.deltaX || Math.abs(event.deltaY) < 50)) return panBy(-event.deltaX, -event.deltaY);
-    const step = Math.max(-18, Math.min(18, event.deltaY * (event.deltaMode ? 18 : 1)));
-    zoomBy(Math.exp(-step / 100), event.clientX, event.clientY);
-  }, { passive: false });
+  container.addEventListener(
+    "wheel",
+    (event) => {
+      if (!svg?.contains(event.target)) return;
+      event.preventDefault();
+      // A trackpad scrolls in small steps, often sideways, and reports a pinch as Ctrl. A mouse wheel zooms.
+      const pinch = event.ctrlKey || event.metaKey;
+      if (!pinch && !event.deltaMode && (event.deltaX || Math.abs(event.deltaY) < 50))
+        return panBy(-event.deltaX, -event.deltaY);
+      const step = Math.max(-18, Math.min(18, event.deltaY * (event.deltaMode ? 18 : 1)));
+      zoomBy(Math.exp(-step / 100), event.clientX, event.clientY);
+    },
+    { passive: false },
+  );
 
-  container.addEventListener("focusin", ({ target }) => target.matches(".node:focus-visible") && reveal(target));
+  container.addEventListener(
+    "focusin",
+    ({ target }) => target.matches(".node:focus-visible") && reveal(target),
+  );
 
   container.classList.add("drawing-frame");
   new MutationObserver(refresh).observe(container, { childList: true, subtree: true });

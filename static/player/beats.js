@@ -27,7 +27,8 @@ export function tell(run, event, span) {
   /** A turn that said nothing and only acted becomes the card of what it did. */
   function act(kind, actor, more) {
     const turn = actor?.turn;
-    const silent = turn?.kind === "turn" && turn.effect.ended?.outcome && !turn.effect.ended.outcome.text?.trim();
+    const silent =
+      turn?.kind === "turn" && turn.effect.ended?.outcome && !turn.effect.ended.outcome.text?.trim();
     const fields = { work: actor, effect: turn?.effect, ...more };
     return silent ? Object.assign(turn, { kind, event, to: at, ...fields }) : add(kind, fields);
   }
@@ -35,9 +36,12 @@ export function tell(run, event, span) {
   switch (event.type) {
     case "run_ended":
       for (const beat of run.beats) beat.to = Math.min(beat.to, at);
+      return add(event.type, { explained: ["limit", "node_failed"].includes(run.beats.at(-1)?.kind) });
+    case "run_resumed":
+      // Whatever a crash cut off ends here. A question stays open.
+      for (const beat of run.beats) if (beat.kind !== "question") beat.to = Math.min(beat.to, at);
       return add(event.type);
     case "run_started":
-    case "run_resumed":
     case "fan_out":
     case "notice":
     case "limit":
@@ -48,7 +52,11 @@ export function tell(run, event, span) {
     case "gate":
     case "guardrail":
       if (event.type === "guardrail" && event.passed) return;
-      return add(event.type, { effect: work?.effects.findLast((effect) => effect.from > (work.turn?.from ?? -1) && effect.kind === "model") });
+      return add(event.type, {
+        effect: work?.effects.findLast(
+          (effect) => effect.from > (work.turn?.from ?? -1) && effect.kind === "model",
+        ),
+      });
     case "routed": {
       const plain = event.arrows.every((arrow) => arrow.fired && !arrow.condition && !arrow.spent);
       const choice = work?.effects.findLast((effect) => effect.started.request?.purpose === "decision");
@@ -57,7 +65,9 @@ export function tell(run, event, span) {
     case "node_started":
       if (event.via === "call") act("call", span.parent, { callee: span });
       if (event.via === "handoff" && span.parent) {
-        const handoff = run.beats.findLast((beat) => beat.kind === "handoff" && beat.event.to === span.node && !beat.callee);
+        const handoff = run.beats.findLast(
+          (beat) => beat.kind === "handoff" && beat.event.to === span.node && !beat.callee,
+        );
         if (handoff) Object.assign(handoff, { to: at, callee: span });
       }
       if (span.kind === "workflow") add("enter");
@@ -74,7 +84,10 @@ export function tell(run, event, span) {
       // One failure ends every agent of its chain, and every step around it. Tell it once.
       if (span.parent && !event.handled) span.parent.toldError = event.error;
       if (event.stopped || (span.toldError && event.error.includes(span.toldError))) return;
-      if (span.lastBeat?.effect?.ended?.type === "effect_failed" && span.lastBeat.effect.beat === span.lastBeat) {
+      if (
+        span.lastBeat?.effect?.ended?.type === "effect_failed" &&
+        span.lastBeat.effect.beat === span.lastBeat
+      ) {
         return Object.assign(span.lastBeat, { kind: "node_failed", event, to: at });
       }
       return add("node_failed");
@@ -84,19 +97,24 @@ export function tell(run, event, span) {
 function beginEffect(effect, add) {
   const { work, kind, started } = effect;
   if (!work) return;
-  // The same effect again means that the first was cut off.
-  if (work.turn?.path === effect.path && work.turn.to === Infinity) work.turn.to = effect.from - 1;
-  const speaks = kind === "coding_agent" || (kind === "model" && (started.request?.purpose ?? "agent") === "agent");
+  const speaks =
+    kind === "coding_agent" || (kind === "model" && (started.request?.purpose ?? "agent") === "agent");
   const isItsWork = work.kind !== "agent" && kind !== "model" && !work.turn;
   if (!speaks && kind !== "person" && !isItsWork && work.turn?.path !== effect.path) return;
-  effect.beat = work.turn = add(speaks ? "turn" : kind === "person" ? "question" : "tool", { effect, to: Infinity });
+  effect.beat = work.turn = add(speaks ? "turn" : kind === "person" ? "question" : "tool", {
+    effect,
+    to: Infinity,
+  });
 }
 
 function finish(work, event, at, add) {
   if (work.handedAt < at || (work.kind === "decision" && !work.effects.length)) return;
   const { turn } = work;
   const said = turn?.effect.ended?.outcome;
-  const gaveIt = turn?.kind === "turn" ? said && !said.tool_calls?.length : turn?.kind === "tool" || turn?.kind === "question";
+  const gaveIt =
+    turn?.kind === "turn"
+      ? said && !said.tool_calls?.length
+      : turn?.kind === "tool" || turn?.kind === "question";
   if (!gaveIt) return work.kind === "decision" || add("answer", { result: event });
   turn.result = event;
   if (work.lastBeat === turn) turn.to = at;

@@ -22,14 +22,25 @@ function goToAddress(player) {
   const parts = new URLSearchParams(location.hash.slice(1));
   if (parts.has("in") || player.focus) player.open(parts.get("in") ?? "");
   const fraction = Math.max(0, Math.min(0.999, Number(parts.get("on")) || 0));
-  if (parts.has("at")) player.seek(lastWhere(player.run.events, (event) => event.seq <= Number(parts.get("at"))), fraction);
+  if (parts.has("at"))
+    player.seek(
+      lastWhere(player.run.events, (event) => event.seq <= Number(parts.get("at"))),
+      fraction,
+    );
   if (parts.has("play")) player.toggle();
 }
 
 /** @param {import("./state.js").Player} player */
 export function createControls(player) {
   const control = (name) => player.root.querySelector(`[data-control="${name}"]`);
-  const [play, speed, slider, caption, time, link] = ["play", "speed", "slider", "caption", "time", "link"].map(control);
+  const [play, speed, slider, caption, time, link] = [
+    "play",
+    "speed",
+    "slider",
+    "caption",
+    "time",
+    "link",
+  ].map(control);
   const commands = {
     first: () => player.seek(0),
     back: () => player.stepBy(-1),
@@ -46,15 +57,34 @@ export function createControls(player) {
     speed.selectedIndex = Math.max(0, Math.min(speed.length - 1, speed.selectedIndex + by));
     player.speed = Number(speed.value);
   };
-  const keys = new Map(Object.entries({
-    " ": commands.play, k: commands.play, ArrowLeft: commands.back, ArrowRight: commands.forward, Home: commands.first, End: commands.last,
-    "<": changeSpeed(-1), ">": changeSpeed(1), Escape: () => player.focus && goUp(player),
-  }));
+  const keys = new Map(
+    Object.entries({
+      " ": commands.play,
+      k: commands.play,
+      ArrowLeft: commands.back,
+      ArrowRight: commands.forward,
+      Home: commands.first,
+      End: commands.last,
+      "<": changeSpeed(-1),
+      ">": changeSpeed(1),
+      Escape: () => player.focus && goUp(player),
+    }),
+  );
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     const taken = target !== slider && target.closest("input, textarea, select, dialog, [contenteditable]");
     const presses = key === " " && target.closest("button, summary, a");
-    if (!keys.has(key) || taken || presses || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || !player.root.isConnected) return;
+    if (
+      !keys.has(key) ||
+      taken ||
+      presses ||
+      event.defaultPrevented ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey ||
+      !player.root.isConnected
+    )
+      return;
     if (key !== "Escape") event.preventDefault();
     keys.get(key)();
   });
@@ -65,17 +95,30 @@ export function createControls(player) {
   return () => {
     const { step, playing, part } = player;
     const beat = part.beats[step];
-    const title = beat && el("span", {}, isUnderWay(beat, player) ? underWay(beat) : sentence(beat, player).title).textContent.trim();
+    const title =
+      beat &&
+      el(
+        "span",
+        {},
+        isUnderWay(beat, player) ? underWay(beat) : sentence(beat, player).title,
+      ).textContent.trim();
     setText(caption, beat ? `Step ${number(step + 1)} of ${number(part.beats.length)} · ${title}` : "");
     caption.ariaLive = playing || player.live ? "off" : "polite";
     setText(time, `${duration(player.time)} / ${duration(player.endTime)}`);
-    Object.assign(slider, { max: Math.max(0, part.beats.length - 1), value: step, ariaValueText: caption.textContent });
+    Object.assign(slider, {
+      max: Math.max(0, part.beats.length - 1),
+      value: step,
+      ariaValueText: caption.textContent,
+    });
     slider.style.setProperty("--played", `${(100 * step) / (Number(slider.max) || 1)}%`);
     play.ariaLabel = playing ? "Pause" : "Play";
     player.root.classList.toggle("playing", playing);
     player.root.classList.toggle("moving", playing || (player.live && player.following));
     clearTimeout(timer);
     if (playing) return;
-    timer = setTimeout(() => addressOf(player) === location.href || history.replaceState(history.state, "", addressOf(player)), ADDRESS_DELAY_MS);
+    timer = setTimeout(
+      () => addressOf(player) === location.href || history.replaceState(history.state, "", addressOf(player)),
+      ADDRESS_DELAY_MS,
+    );
   };
 }

@@ -34,7 +34,8 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export const action = (label, onclick, style = "p-link") => el(`button.${style}`, { type: "button", onclick }, label);
+export const action = (label, onclick, style = "p-link") =>
+  el(`button.${style}`, { type: "button", onclick }, label);
 
 /** A folded section whose content is built when it is first opened. */
 export function folded(summary, build) {
@@ -47,10 +48,14 @@ export function folded(summary, build) {
 export function inParts(parent, items, build, size = 50) {
   parent.append(...items.slice(0, size).map(build));
   if (items.length <= size) return parent;
-  const more = el(parent.tagName === "OL" ? "li" : "div", {}, action(`${(items.length - size).toLocaleString("en")} more`, () => {
-    more.remove();
-    inParts(parent, items.slice(size), build, size * 4);
-  }));
+  const more = el(
+    parent.tagName === "OL" ? "li" : "div",
+    {},
+    action(`${(items.length - size).toLocaleString("en")} more`, () => {
+      more.remove();
+      inParts(parent, items.slice(size), build, size * 4);
+    }),
+  );
   parent.append(more);
   return parent;
 }
@@ -58,13 +63,26 @@ export function inParts(parent, items, build, size = 50) {
 /** Any value as labelled text and lists, never as JSON. */
 export function valueView(value, html) {
   if (typeof html === "string") return el("div.p-markdown", { dir: "auto" }, fromServer(html));
-  if (value == null || value === "" || (typeof value === "object" && !Object.keys(value).length)) return el("div.p-muted", {}, "(empty)");
+  if (value == null || value === "" || (typeof value === "object" && !Object.keys(value).length))
+    return el("div.p-muted", {}, "(empty)");
   if (Array.isArray(value)) {
     const entry = ([index, item]) => el("li", {}, valueView(item, html?.[index]));
     return inParts(el("ol.p-values"), [...value.entries()], entry, 20);
   }
-  if (typeof value === "object") return el("dl.p-values", {}, Object.entries(value).map(([key, item]) => [el("dt", {}, key), el("dd", {}, valueView(item, html?.[key]))]));
-  return el("div.p-text", { dir: "auto" }, typeof value === "boolean" ? (value ? "yes" : "no") : String(value));
+  if (typeof value === "object")
+    return el(
+      "dl.p-values",
+      {},
+      Object.entries(value).map(([key, item]) => [
+        el("dt", {}, key),
+        el("dd", {}, valueView(item, html?.[key])),
+      ]),
+    );
+  return el(
+    "div.p-text",
+    { dir: "auto" },
+    typeof value === "boolean" ? (value ? "yes" : "no") : String(value),
+  );
 }
 
 const LONG_CHARACTERS = 420;

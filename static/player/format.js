@@ -12,7 +12,9 @@ export function duration(seconds) {
   if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
   const rounded = Math.round(seconds);
   const minutes = Math.floor(rounded / 60);
-  return minutes < 60 ? `${minutes} min ${rounded % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${rounded % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 export function money(dollars) {
@@ -25,8 +27,16 @@ export function brief(value, longest = 120) {
   let text = String(value);
   if (value == null || value === "") text = "empty";
   else if (typeof value === "boolean") text = value ? "yes" : "no";
-  else if (Array.isArray(value)) text = value.slice(0, 20).map((item) => brief(item, longest)).join(", ") || "empty";
-  else if (typeof value === "object") text = Object.entries(value).map(([key, item]) => `${key}: ${brief(item, longest)}`).join(", ");
+  else if (Array.isArray(value))
+    text =
+      value
+        .slice(0, 20)
+        .map((item) => brief(item, longest))
+        .join(", ") || "empty";
+  else if (typeof value === "object")
+    text = Object.entries(value)
+      .map(([key, item]) => `${key}: ${brief(item, longest)}`)
+      .join(", ");
   const letters = [...text.slice(0, 2 * longest + 2)];
   return letters.length > longest ? `${letters.slice(0, longest).join("").trimEnd()}…` : text;
 }

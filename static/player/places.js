@@ -12,7 +12,12 @@ export function placesOf(run, path) {
     const outer = parts.slice(0, index).join("/");
     const owner = kind === "pass" ? "" : (run.workAt(outer)?.name ?? "");
     const item = kind === "item" && run.workAt(place)?.started.index + 1;
-    const label = { item: `item ${item || count}`, pass: `pass ${count}`, try: `attempt ${count}`, in: `inside ${owner}` }[kind];
+    const label = {
+      item: `item ${item || count}`,
+      pass: `pass ${count}`,
+      try: `attempt ${count}`,
+      in: `inside ${owner}`,
+    }[kind];
     return [{ path: place, label, owner: kind === "in" ? "" : owner }];
   });
 }
@@ -31,9 +36,14 @@ export function createCrumbs(player) {
     shown = player.focus;
     crumbs.hidden = !shown;
     const places = [{ path: "", label: "Whole run" }, ...placesOf(player.run, shown)];
-    fill(crumbs, places.map(({ path, label, owner }) => {
-      const words = owner ? `${owner}, ${label}` : label;
-      return path === shown ? el("strong", {}, words) : [action(words, () => player.open(path)), el("span", { "aria-hidden": true }, "/")];
-    }));
+    fill(
+      crumbs,
+      places.map(({ path, label, owner }) => {
+        const words = owner ? `${owner}, ${label}` : label;
+        return path === shown
+          ? el("strong", {}, words)
+          : [action(words, () => player.open(path)), el("span", { "aria-hidden": true }, "/")];
+      }),
+    );
   };
 }

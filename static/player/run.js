@@ -54,7 +54,11 @@ export class Run {
 
   /** @param {Sheet[]} sheets */
   constructor(sheets) {
-    this.sheets = sheets.map((sheet) => ({ ...sheet, nodes: new Map(sheet.nodes), conditions: new Map(sheet.conditions) }));
+    this.sheets = sheets.map((sheet) => ({
+      ...sheet,
+      nodes: new Map(sheet.nodes),
+      conditions: new Map(sheet.conditions),
+    }));
   }
 
   get last() {
@@ -141,7 +145,10 @@ export class Run {
       case "effect_failed": {
         const open = this.#effects.get(path);
         this.streams.delete(path);
-        return Object.assign(open?.to === Infinity ? open : this.#beginEffect(event, at), { to: at, ended: event });
+        return Object.assign(open?.to === Infinity ? open : this.#beginEffect(event, at), {
+          to: at,
+          ended: event,
+        });
       }
     }
   }
@@ -160,7 +167,22 @@ export class Run {
     const { name = node, kind = "agent" } = sheet.nodes.get(node) ?? {};
     const depth = (parent?.depth ?? 0) + (parent && event.via !== "handoff" ? 1 : 0);
     const edge = this.#entries.get(scope)?.get(node);
-    const work = { path, node, name, kind, sheet, scope, parent, depth, edge, from: at, to: Infinity, handedAt: Infinity, started: event, effects: [] };
+    const work = {
+      path,
+      node,
+      name,
+      kind,
+      sheet,
+      scope,
+      parent,
+      depth,
+      edge,
+      from: at,
+      to: Infinity,
+      handedAt: Infinity,
+      started: event,
+      effects: [],
+    };
     this.works.push(work);
     this.#works.set(path, work);
     return work;
@@ -175,7 +197,8 @@ export class Run {
     this.effects.push(effect);
     this.#effects.set(event.path, effect);
     work?.effects.push(effect);
-    for (let outer = work; outer; outer = outer.parent) if (outer.kind === "workflow") (outer.innerEffects ??= []).push(effect);
+    for (let outer = work; outer; outer = outer.parent)
+      if (outer.kind === "workflow") (outer.innerEffects ??= []).push(effect);
     // An agent that handed off is back at work if its quality check sends the answer back.
     if (work && event.request?.purpose === "agent") work.handedAt = Infinity;
     return effect;

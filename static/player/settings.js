@@ -15,7 +15,8 @@ export const settingsTab = {
       shown = html;
       const inner = !player.data.run && player.run.sheets[sheet.nodes.get(player.selected)?.inner];
       const outer = !player.data.run && sheet.number > 0 && player.run.sheets[0];
-      fill(panel,
+      fill(
+        panel,
         outer && action(`Back to ${outer.name}`, () => player.browse(outer)),
         fromServer(html),
         inner && action("Open its drawing", () => player.browse(inner), "p-button"),

@@ -83,7 +83,16 @@ export class Player extends EventTarget {
     if (owner && !works.includes(owner)) works.unshift(owner);
     const holds = (event) => !focus || within(event.path ?? "", focus);
     const [first, last] = [run.events.findIndex(holds), run.events.findLastIndex(holds)];
-    this.part = { beats, works, effects: inside(run.effects), travels: inside(run.travels), first, last, scope: scopeOf(focus), sheet: run.sheetAt(focus) };
+    this.part = {
+      beats,
+      works,
+      effects: inside(run.effects),
+      travels: inside(run.travels),
+      first,
+      last,
+      scope: scopeOf(focus),
+      sheet: run.sheetAt(focus),
+    };
     this.stops = new Set(beats.map((beat) => beat.to));
     this.version += 1;
   }

@@ -15,7 +15,12 @@ function costLine(beat) {
   const { effect } = beat;
   if (!effect?.ended || (effect.beat && effect.beat !== beat)) return "";
   const usage = usageOf([effect]);
-  if (effect.ended.reused) return el("span.p-tag.p-reused", { title: savedWords(usage) }, dotted("reused", usage.saved.tokens && `saved ${tokenWords(usage.saved)}`));
+  if (effect.ended.reused)
+    return el(
+      "span.p-tag.p-reused",
+      { title: savedWords(usage) },
+      dotted("reused", usage.saved.tokens && `saved ${tokenWords(usage.saved)}`),
+    );
   return effect.kind === "model" && dotted(duration(effect.ended.seconds ?? 0), tokenWords(usage));
 }
 
@@ -25,9 +30,15 @@ function buttons(beat, player) {
     const detail = { path: work.path, node: work.node, output: work.ended?.output, change };
     player.root.dispatchEvent(new CustomEvent("player:rerun", { bubbles: true, detail }));
   }
-  const canRerun = player.data.actions && !player.live && work && (result || beat.kind === "handoff" || beat.kind === "node_failed");
+  const canRerun =
+    player.data.actions &&
+    !player.live &&
+    work &&
+    (result || beat.kind === "handoff" || beat.kind === "node_failed");
   const inspect = () => player.dispatchEvent(new CustomEvent("inspect", { detail: effect }));
-  return el("div.p-actions", {},
+  return el(
+    "div.p-actions",
+    {},
     canRerun && action("Rerun from here", () => rerun(false), "p-button"),
     canRerun && beat.kind !== "handoff" && action("Change this answer", () => rerun(true), "p-button"),
     effect && !player.data.public && action("Exact request", inspect),
@@ -41,14 +52,24 @@ function build(beat, phase, player) {
   const depth = Math.min(3, (beat.work?.depth ?? 0) - (player.run.workAt(player.focus)?.depth ?? 0));
   const card = el(`li.p-card.${phase}`, { "data-kind": beat.kind, "data-depth": depth }, heading);
   card.addEventListener("click", ({ target }) => {
-    if (target.closest(".p-title") || (!target.closest("button, a, summary") && getSelection().isCollapsed)) player.seek(beat.to);
+    if (target.closest(".p-title") || (!target.closest("button, a, summary") && getSelection().isCollapsed))
+      player.seek(beat.to);
   });
   if (phase === "ahead") return card;
   const places = placesOf(player.run, beat.path).filter((place) => !within(player.focus, place.path));
-  const links = places.map(({ path, label }) => el("button.p-tag", { type: "button", title: `Open ${label}`, onclick: () => player.open(path) }, label));
+  const links = places.map(({ path, label }) =>
+    el("button.p-tag", { type: "button", title: `Open ${label}`, onclick: () => player.open(path) }, label),
+  );
   const footer = el("div.p-foot", {}, links, phase === "happened" && costLine(beat));
-  const arriving = () => [el("div.p-text.p-thinking", { dir: "auto" }), el("div.p-text.p-stream", { dir: "auto" })];
-  return fill(card, heading, phase === "happened" ? [body(), footer, buttons(beat, player)] : [arriving(), footer]);
+  const arriving = () => [
+    el("div.p-text.p-thinking", { dir: "auto" }),
+    el("div.p-text.p-stream", { dir: "auto" }),
+  ];
+  return fill(
+    card,
+    heading,
+    phase === "happened" ? [body(), footer, buttons(beat, player)] : [arriving(), footer],
+  );
 }
 
 /** Shows text as it arrives: as it really does in a live run, and spread over the call's time in a past one. */
@@ -91,16 +112,23 @@ export const storyTab = {
       if (focus !== player.focus) cards.clear();
       ({ step, focus } = player);
       if (beats.length <= SHOWN_WHOLE) [first, end] = [0, beats.length];
-      else if (moved && (step < first || step >= end - 2)) [first, end] = [Math.max(0, step - NEARBY), step + NEARBY];
+      else if (moved && (step < first || step >= end - 2))
+        [first, end] = [Math.max(0, step - NEARBY), step + NEARBY];
       const atBottom = panel.scrollHeight - panel.scrollTop - panel.clientHeight < 60;
 
       let grew = false;
       const kept = new Map();
       for (const beat of beats.slice(first, end)) {
-        const phase = isUnderWay(beat, player) ? "under-way" : beat.from > player.moment ? "ahead" : "happened";
-        const growing = ["fan_out", "enter"].includes(beat.kind) && beat.work?.to === Infinity && player.version;
+        const phase = isUnderWay(beat, player)
+          ? "under-way"
+          : beat.from > player.moment
+            ? "ahead"
+            : "happened";
+        const growing =
+          ["fan_out", "enter"].includes(beat.kind) && beat.work?.to === Infinity && player.version;
         const key = [phase, beat.kind, beat.to, Boolean(beat.result), player.live, growing].join();
-        const entry = cards.get(beat)?.key === key ? cards.get(beat) : { key, card: build(beat, phase, player) };
+        const entry =
+          cards.get(beat)?.key === key ? cards.get(beat) : { key, card: build(beat, phase, player) };
         if (phase === "under-way") grew = stream(entry.card, beat, player) || grew;
         entry.card.ariaCurrent = beat === beats[step] ? "step" : null;
         kept.set(beat, entry);
@@ -108,7 +136,10 @@ export const storyTab = {
       const hadFocus = list.contains(document.activeElement);
       const wanted = new Set([...kept.values()].map((entry) => entry.card));
       for (const card of [...list.children]) if (!wanted.has(card)) card.remove();
-      [...wanted].forEach((card, index) => list.children[index] === card || list.insertBefore(card, list.children[index] ?? null));
+      [...wanted].forEach(
+        (card, index) =>
+          list.children[index] === card || list.insertBefore(card, list.children[index] ?? null),
+      );
       cards = kept;
 
       empty.hidden = beats.length > 0;
@@ -116,7 +147,8 @@ export const storyTab = {
       setText(earlier, counted(first, "earlier step"));
       setText(later, `${number(Math.max(0, beats.length - end))} more`);
       const current = kept.get(beats[step])?.card;
-      if (hadFocus && !list.contains(document.activeElement)) current?.firstChild.focus({ preventScroll: true });
+      if (hadFocus && !list.contains(document.activeElement))
+        current?.firstChild.focus({ preventScroll: true });
       if (current && (moved || (grew && atBottom))) scrollTo(panel, current);
     };
   },

@@ -31,8 +31,18 @@ export function createTabs(player) {
 
   function make(tab) {
     const id = `player-tab-${TABS.indexOf(tab)}`;
-    const button = el("button", { type: "button", role: "tab", id, "aria-controls": `${id}-panel`, onclick: () => choose(tab) }, tab.label);
-    const panel = el("div.p-panel", { role: "tabpanel", id: `${id}-panel`, "aria-labelledby": id, tabindex: "0", hidden: "" });
+    const button = el(
+      "button",
+      { type: "button", role: "tab", id, "aria-controls": `${id}-panel`, onclick: () => choose(tab) },
+      tab.label,
+    );
+    const panel = el("div.p-panel", {
+      role: "tabpanel",
+      id: `${id}-panel`,
+      "aria-labelledby": id,
+      tabindex: "0",
+      hidden: "",
+    });
     list.append(button);
     side.append(panel);
     if (tab.opensOn) player.addEventListener(tab.opensOn, () => choose(tab));

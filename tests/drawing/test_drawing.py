@@ -63,7 +63,9 @@ def test_names_and_labels_draw_as_typed(name):
         cards = having(svg, "data-node")
         assert list(cards) == ["a", name]
         assert words(cards[name], "name") == name
-        assert having(svg, "data-edge")["handoffs:0:a"].get("aria-label") == f"a hands off to {name}: {name}"
+        assert (
+            having(svg, "data-edge")["handoffs:0:a"].findtext("{*}title") == f"a hands off to {name}: {name}"
+        )
 
 
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
@@ -91,7 +93,8 @@ def test_a_name_too_long_for_its_card_is_whole_in_its_tooltip():
 @pytest.mark.parametrize("kind", NODE_TYPES)
 def test_every_kind_has_a_card_that_the_keyboard_reaches(kind):
     card = having(draw(workflow({"a": {"kind": kind, "name": "First"}})), "data-node")["a"]
-    assert (card.get("tabindex"), card.get("aria-label")) == ("0", f"First, {NODE_TYPES[kind].noun}")
+    assert card.get("tabindex") == "0"
+    assert card.findtext("{*}title").startswith(f"First, {NODE_TYPES[kind].noun}\n")
     assert words(card, "about") and words(card, "facts")
 
 

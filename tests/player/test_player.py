@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from orchestration.engine.history import reusable
 from orchestration.engine.questions import Answer
 from orchestration.engine.summary import summarize
+from orchestration.formats.load import load
 from orchestration.llm.messages import repair
 from tests.player import journals
 from tests.player.journals import newsletter, on_scripted_model, record, triage
@@ -20,6 +21,21 @@ TRIAGE_STORY = [
     "Tech support answers",
     "The run finishes",
 ]
+
+READ_EVERY_STEP = """async () => {
+    const slider = document.querySelector('[data-control="slider"]');
+    let told = "";
+    for (let step = 0; step <= slider.max; step++) {
+        document.querySelectorAll('[role="tab"]')[step % 3].click();
+        slider.value = step;
+        slider.dispatchEvent(new Event("input"));
+        await new Promise(requestAnimationFrame);
+        told += document.querySelector(".player").textContent;
+    }
+    document.querySelector('[role="tab"]').click();
+    await new Promise(requestAnimationFrame);
+    return told + document.querySelector(".p-story").textContent;
+}"""
 
 
 def node(page, node_id):
@@ -190,6 +206,41 @@ def test_a_rerun_marks_what_it_reused_and_saved(show):
     expect(card(page, "Tech support answers")).not_to_contain_text("reused")
 
 
+def test_agents_that_hand_back_and_forth_are_counted_up_to_the_limit(show):
+    workflow = on_scripted_model(
+        "nodes: {a: {instructions: A, handoffs: [b]}, b: {instructions: B, handoffs: [a]}}"
+    )
+    page = show(workflow, record(workflow, lambda asked: call(asked.tools[0])))
+    expect(page.locator(".player-head")).to_contain_text(re.compile("Stopped.*limit of 10 handoffs"))
+    expect(page.locator(".edge .count")).to_have_text(["5×", "5×"])
+    expect(node(page, "a")).to_contain_text("6×")
+    expect(node(page, "a")).to_have_attribute("data-state", "stopped")
+
+
+def test_a_call_that_a_crash_cut_off_is_told_before_its_repeat(show):
+    workflow, events = triage()
+    history = events[
+        : next(place for place, event in enumerate(events) if event.get("node") == "researcher") + 2
+    ]
+    page = show(
+        workflow, record(workflow, ["Found.", "Done."], variables=events[0]["variables"], history=history)
+    )
+    interruption = ["Researcher is cut off", "The run picks up after an interruption"]
+    expect(page.locator(".p-title")).to_have_text([*TRIAGE_STORY[:3], *interruption, *TRIAGE_STORY[3:]])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "file", sorted(journals.TRIAGE_FILE.parent.glob("*.yaml")), ids=lambda file: file.stem
+)
+def test_every_step_of_every_example_is_told_in_words(show, file):
+    workflow = load(file).workflow
+    page = show(workflow, record(workflow, text=workflow.sample_input, rehearsal=True))
+    told = page.evaluate(READ_EVERY_STEP)
+    assert "The run finishes" in told
+    assert not re.findall(r".{30}(?:undefined|NaN|\[object|Infinity|is cut off)", told)
+
+
 def test_a_rehearsal_is_labelled(show):
     workflow = journals.triage_workflow()
     expect(show(workflow, record(workflow, rehearsal=True)).locator(".player-status")).to_contain_text(
@@ -241,7 +292,7 @@ def test_a_long_story_builds_only_the_cards_near_the_moment(show):
 
 def test_a_workflow_alone_shows_the_settings_of_what_is_clicked(show):
     page = show(newsletter()[0])
-    node(page, "draft").press("Enter")
+    page.get_by_role("button", name="Draft, Agent").press("Enter")
     expect(page.locator(".p-settings")).to_contain_text(
         re.compile("Instructions.*Write the letter.*Must contain")
     )
@@ -272,6 +323,16 @@ def test_the_drawing_pans_zooms_and_fits(show):
     assert node(page, "triage").bounding_box()["width"] == pytest.approx(before["width"] * 1.25, abs=2)
     page.get_by_label("Fit the drawing").click()
     assert node(page, "triage").bounding_box() == pytest.approx(before, abs=1)
+
+
+def test_two_fingers_pinch_the_drawing(show):
+    page = show(triage()[0], has_touch=True)
+    before = node(page, "triage").bounding_box()["width"]
+    touch = page.context.new_cdp_session(page)
+    for kind, places in [("touchStart", [400, 500]), ("touchMove", [350, 550]), ("touchEnd", [])]:
+        points = [{"x": x, "y": 200, "id": finger} for finger, x in enumerate(places)]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    assert node(page, "triage").bounding_box()["width"] == pytest.approx(2 * before, abs=3)
 
 
 def test_a_phone_needs_no_sideways_scrolling(show):
