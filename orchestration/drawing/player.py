@@ -35,7 +35,7 @@ STATE_ICONS = {
 
 
 def present(events: Iterable[Event]) -> list[Event]:
-    """Events for the browser. Markdown in an `output` is also given as sanitised `html`, in the same shape."""
+    """Events for the browser. Markdown in an `output` also comes as sanitised `html`, in its shape."""
     from .markdown import render
 
     budget = MARKDOWN_BUDGET

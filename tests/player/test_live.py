@@ -84,6 +84,17 @@ def test_seven_open_runs_leave_a_connection_for_other_pages(page, run):
     assert page.goto("/healthz").ok
 
 
+def test_stop_shows_on_the_node_that_was_working(app, page, hold):
+    with ScriptedServer(say("First half, second half.").held(hold, after_chunks=1)) as server:
+        run = teams.start(app, teams.upload(app, teams.chain("first", "second"), server))
+        watch(page, run)
+        app.api(f"/runs/{run['id']}/stop", {})
+        expect(page.locator(".player-status")).to_have_text("Stopped")
+        hold.release()
+    expect(page.locator('[data-node="first"]')).to_have_attribute("data-state", "stopped")
+    expect(page.locator(".p-stream")).to_have_count(0)
+
+
 def test_a_card_offers_to_rerun_from_there(page, run, hold):
     watch(page, run)
     hold.release()

@@ -11,6 +11,7 @@ from orchestration.formats.load import load
 from orchestration.llm.messages import repair
 from tests.player import journals
 from tests.player.journals import newsletter, on_scripted_model, record, triage
+from tests.support.axe import serious_violations
 from tests.support.scripted import call, error, say
 
 TRIAGE_STORY = [
@@ -333,6 +334,17 @@ def test_two_fingers_pinch_the_drawing(show):
         points = [{"x": x, "y": 200, "id": finger} for finger, x in enumerate(places)]
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     assert node(page, "triage").bounding_box()["width"] == pytest.approx(2 * before, abs=3)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "tab"), [("light", "Story"), ("dark", "Story"), ("dark", "Exact request")]
+)
+def test_axe_finds_nothing_serious(show, scheme, tab):
+    page = show(*newsletter(), color_scheme=scheme)
+    press(page, *["ArrowLeft"] * 4)
+    page.get_by_role("tab", name=tab).click()
+    expect(page.get_by_role("tabpanel", name=tab)).to_be_visible()
+    assert serious_violations(page) == []
 
 
 def test_a_phone_needs_no_sideways_scrolling(show):
