@@ -77,11 +77,11 @@ class _Sampler:
                 **min(options, key=lambda option: (option.get("type") == "null") == (depth < _SHALLOW)),
             }
         if parts := rest.pop("allOf", None):
-            for part in parts:
-                part = self._resolved(part, depth) or part
-                properties = rest.get("properties", {}) | part.get("properties", {})
-                required = [*rest.get("required", []), *part.get("required", [])]
-                rest |= part | ({"properties": properties, "required": required} if properties else {})
+            for given in parts:
+                whole = self._resolved(given, depth) or given
+                properties = rest.get("properties", {}) | whole.get("properties", {})
+                required = [*rest.get("required", []), *whole.get("required", [])]
+                rest |= whole | ({"properties": properties, "required": required} if properties else {})
             return rest
         return None
 

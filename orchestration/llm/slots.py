@@ -41,9 +41,14 @@ class _Slots:
         with self._lock:
             if self._waiting:
                 turn = self._waiting.popleft()
-                turn.get_loop().call_soon_threadsafe(lambda: turn.done() or turn.set_result(None))
+                turn.get_loop().call_soon_threadsafe(_wake, turn)
             else:
                 self._holding -= 1
+
+
+def _wake(turn: asyncio.Future[None]) -> None:
+    if not turn.done():
+        turn.set_result(None)
 
 
 _slots: dict[tuple[object, ...], _Slots] = {}

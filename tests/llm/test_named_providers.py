@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import re
 from dataclasses import replace
 
 import pytest
+from aiohttp import web
 
 from orchestration.llm.client import Models
 from orchestration.llm.probe import probe
@@ -20,7 +22,7 @@ from tests.support.providers import (
     OpenAIServer,
     signature,
 )
-from tests.support.scripted import Hold, ScriptedServer, call, error, say
+from tests.support.scripted import Hold, LoopbackServer, ScriptedServer, call, error, say
 
 KEYED = [AnthropicServer, GeminiServer, MistralServer, OpenAIServer]
 every_provider = pytest.mark.parametrize("Server", [*KEYED, OllamaServer])
@@ -283,3 +285,20 @@ def test_azure_is_asked_at_its_deployment_with_its_version():
         assert ask(Models({"Azure": replace(connection, default_model="mine")}))["text"] == "Fine."
     assert server.requests[0].path.endswith("api-version=2024-10-21")
     assert server.requests[0].headers["api-key"] == KEY
+
+
+class Bedrock(LoopbackServer):
+    async def handle(self, request):
+        self.path, self.signature = request.raw_path, request.headers["Authorization"]
+        message = {"role": "assistant", "content": [{"text": "Fine."}]}
+        usage = {"inputTokens": 9, "outputTokens": 2, "totalTokens": 11}
+        return web.json_response({"output": {"message": message}, "stopReason": "end_turn", "usage": usage})
+
+
+def test_bedrock_signs_with_the_connection_s_own_keys():
+    options = {"aws_region_name": "eu-west-1", "aws_access_key_id": "AKIAOWN", "aws_secret_access_key": "own"}
+    with Bedrock() as server:
+        models = Models({"AWS": Connection("AWS", "bedrock", server.origin, options=options)})
+        assert ask(models, model="amazon.nova-lite-v1:0")["usage"]["input_tokens"] == 9
+    assert server.path == "/model/amazon.nova-lite-v1%3A0/converse"
+    assert re.search("Credential=AKIAOWN/.*/eu-west-1/bedrock", server.signature)

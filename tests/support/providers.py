@@ -295,7 +295,8 @@ class GeminiServer(ProviderServer):
     def streamed(self, asked, reply, read, written):
         for part in self._parts(reply, reply.chunk_size):
             yield f"data: {json.dumps(self._response([part], read, 1))}\r\n\r\n"
-        yield f"data: {json.dumps(self._response([{'text': ''}], read, written, finishReason='STOP'))}\r\n\r\n"
+        last = self._response([{"text": ""}], read, written, finishReason="STOP")
+        yield f"data: {json.dumps(last)}\r\n\r\n"
 
 
 class OllamaServer(ProviderServer):
@@ -361,6 +362,7 @@ class MistralServer(ScriptedServer):
     """OpenAI's format, with Mistral's rules of order."""
 
     kind, model = "mistral", "mistral-small-latest"
+    always_counts = True
 
     def __init__(self, script=()):
         super().__init__(script, key=KEY, listed=(self.model,))

@@ -183,6 +183,7 @@ class ScriptedServer(LoopbackServer):
 
     kind = "openai_compatible"
     model = MODEL
+    always_counts = False
 
     def __init__(self, script=(), *, key=None, listed=(MODEL,), base="/v1", port=0, record=True):
         super().__init__(port)
@@ -293,7 +294,8 @@ class ScriptedServer(LoopbackServer):
         finish = reply.finish_reason or ("tool_calls" if calls else "stop")
         frame = {"id": f"chatcmpl-{number}", "created": 1, "model": asked.get("model")}
         if streams:
-            counted = usage if asked.get("stream_options", {}).get("include_usage") else None
+            wanted = self.always_counts or asked.get("stream_options", {}).get("include_usage")
+            counted = usage if wanted else None
             response = await _stream(
                 request, reply, reply.events or _chunks(reply, calls, finish, counted, frame)
             )
