@@ -39,7 +39,8 @@ def refuse(request: HttpRequest, error: CallsheetError) -> HttpResponse:
 def refuse_shape(request: HttpRequest, error: ValidationError) -> HttpResponse:
     # Names and reasons only: the values may hold a key.
     faults = (
-        f"{'.'.join(map(str, fault['loc'][2:] or fault['loc']))}: {fault['msg']}." for fault in error.errors
+        f"{'.'.join(map(str, fault['loc'][2:] or fault['loc'][:1]))}: {fault['msg']}."
+        for fault in error.errors
     )
     return problem(request, 422, "That did not work", " ".join(faults))
 

@@ -15,7 +15,7 @@ class TooLarge(Exception):
     pass
 
 
-async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+async def application(scope: Any, receive: Any, send: Any) -> None:
     """Django would spool a whole upload to disk before it looked at its size, or at who sent it."""
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     received = 0

@@ -1,8 +1,6 @@
 """Celery carries a run's wake-up. The database is the queue of record, so one may be lost or doubled."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -26,12 +24,12 @@ app.conf.update(
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
 )
-_workers: "list[Worker]" = []
+_workers: "list[tuple[Worker, threading.Thread]]" = []
 
 
 @app.task(name="callsheet.execute")
 def execute(run_id: str) -> None:
-    for worker in _workers:
+    for worker, _ in _workers:
         worker.take(UUID(run_id))
 
 
@@ -39,20 +37,29 @@ app.finalize()
 app.set_default()
 
 
-@contextmanager
-def working() -> Iterator[None]:
-    """Takes runs until the block ends, then hands back those that are unfinished."""
+def start_worker() -> None:
     from designer.runs.worker import Worker
 
     worker = Worker()
-    _workers.append(worker)
     options: dict[str, Any] = {"without_heartbeat": True, "without_mingle": True, "without_gossip": True}
     # Threads, on every system: forking fails on Windows and macOS, and the engine enforces its own limits.
     consumer = app.WorkController(pool_cls="threads", concurrency=2, use_eventloop=False, **options)
     worker.start()
-    threading.Thread(target=consumer.start, name="celery", daemon=True).start()
-    try:
-        yield
-    finally:
-        _workers.clear()
+    consuming = threading.Thread(target=consumer.start, name="celery", daemon=True)
+    _workers.append((worker, consuming))
+    consuming.start()
+
+
+def stop_worker() -> None:
+    """Leaves the unfinished runs to other workers, or to the next start."""
+    from celery.worker import state
+
+    from designer.runs.queue import wake
+
+    for worker, consuming in _workers:
+        state.should_stop = 0
         worker.stop()
+        if not settings.BROKER_IS_IN_MEMORY:
+            # Only once it has stopped listening, or it could take its own wake-ups away with it.
+            consuming.join(5)
+            wake(worker.left_over)

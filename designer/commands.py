@@ -56,7 +56,9 @@ def serve(port: int | None, host: str, data: Path | None, no_browser: bool, no_w
     click.echo(f"Callsheet is at {address}, with its data in {settings.DATA_FOLDER}. Ctrl+C stops it.")
     if host in EVERY_ADDRESS and not settings.PUBLIC_URL:
         click.echo("Other computers are refused until CALLSHEET_URL holds the address that they use.")
-    _offer_link(address, no_browser)
+    url = _print_link(address)
+    if not no_browser:
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     serving.serve(listener, with_worker=not no_worker)
 
 
@@ -66,15 +68,17 @@ def worker(data: Path | None) -> None:
     """Start a separate Celery worker."""
     open_data(data)
     _require_broker()
-    from designer.celery import working
+    from designer.celery import start_worker, stop_worker
 
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    with working():
-        click.echo("The worker is running. Ctrl+C stops it.")
-        while not stopping.wait(1):
-            pass
+    start_worker()
+    click.echo("The worker is running. Ctrl+C stops it.")
+    # In short waits, because Windows delivers Ctrl+C only between them.
+    while not stopping.wait(1):
+        pass
+    stop_worker()
 
 
 @click.command()
@@ -100,16 +104,17 @@ def link(data: Path | None, no_browser: bool) -> None:
         raise BadInput(
             f"No server has used {settings.DATA_FOLDER}. Give the same --data as to `callsheet serve`."
         )
-    _offer_link(settings.PUBLIC_URL or last_served.read_text(), no_browser)
+    url = _print_link(settings.PUBLIC_URL or last_served.read_text())
+    if not no_browser:
+        webbrowser.open(url)
 
 
-def _offer_link(address: str, no_browser: bool) -> None:
+def _print_link(address: str) -> str:
     from designer.accounts import actions
 
     url = address + actions.new_sign_in_path(actions.owner().user)
     click.echo(f"Sign in: {url}")
-    if not no_browser:
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    return url
 
 
 def _require_broker() -> None:

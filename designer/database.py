@@ -39,5 +39,5 @@ def _migrate() -> None:
     from django.core.management import call_command
     from filelock import FileLock
 
-    with FileLock(settings.DATA_FOLDER / "migrating.lock"):
+    with FileLock(settings.DATA_FOLDER / "starting.lock"):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -3,7 +3,6 @@
 import os
 import secrets
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -44,10 +43,14 @@ def secret_key(folder: Path) -> str:
         return given
     path = folder / "secret.key"
     if not path.exists():
-        # Linking a finished file lets two processes that start together agree on one key.
-        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        from filelock import FileLock
+
+        # Two processes that start together must agree on one key, and neither may read half of it.
+        with FileLock(folder / "starting.lock"):
+            if not path.exists():
+                with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
+                    draft.write(secrets.token_urlsafe(48))
+                    draft.flush()
+                    os.fsync(draft.fileno())
+                Path(draft.name).replace(path)
     return path.read_text().strip()

@@ -3,7 +3,8 @@
 import signal
 import socket
 import threading
-from contextlib import ExitStack
+from importlib import import_module
+from types import ModuleType
 
 import uvicorn
 from django.db import connections
@@ -33,18 +34,19 @@ def serve(listener: socket.socket, *, with_worker: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     connections.close_all()
-    with ExitStack() as stack:
-        if with_worker:
-            # A moment later, so that the first page does not wait for Celery and the engine to load.
-            starter = threading.Timer(0.3, _start_worker, [stack])
-            starter.start()
+    if not with_worker:
         server.run([listener])
-        if with_worker:
-            starter.cancel()
-            starter.join()
+        return
+    # A moment later, so that the first page does not wait for Celery to load.
+    starter = threading.Timer(0.3, lambda: _celery().start_worker())
+    starter.start()
+    try:
+        server.run([listener])
+    finally:
+        starter.cancel()
+        starter.join()
+        _celery().stop_worker()
 
 
-def _start_worker(stack: ExitStack) -> None:
-    from designer.celery import working
-
-    stack.enter_context(working())
+def _celery() -> ModuleType:
+    return import_module("designer.celery")

@@ -56,7 +56,7 @@ MIDDLEWARE = [
     "designer.middleware.PlainErrorsMiddleware",
 ]
 ROOT_URLCONF = "designer.urls"
-ASGI_APPLICATION = "designer.asgi.application"
+WSGI_APPLICATION = "designer.wsgi.application"
 
 _loaders = ["django.template.loaders.filesystem.Loader", "django.template.loaders.app_directories.Loader"]
 TEMPLATES = [
@@ -110,7 +110,8 @@ OLLAMA_URL = environment.text("CALLSHEET_OLLAMA_URL", "http://127.0.0.1:11434")
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [folder("static")]
 WHITENOISE_USE_FINDERS = True
-WHITENOISE_AUTOREFRESH = DEBUG
+# On one's own computer, files may be upgraded under a running server.
+WHITENOISE_AUTOREFRESH = not PUBLIC_URL
 # File names carry no hash, so a browser has to ask again to see an upgrade.
 WHITENOISE_MAX_AGE = 0
 

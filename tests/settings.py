@@ -15,6 +15,4 @@ from designer.settings import DATA_FOLDER, DATABASES  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in real use, so that the worker's threads can share it.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "tests.sqlite3")}
-# Django's test client builds the middleware anew each time, and would list every static file again.
-WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

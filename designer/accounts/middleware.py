@@ -38,7 +38,7 @@ def membership_of(request: HttpRequest) -> Membership | None:
         return None
     own = list(members.filter(user=request.user.pk).order_by("id"))
     chosen = request.session.get("workspace")
-    return next((member for member in own if str(member.workspace_id) == chosen), own[0] if own else None)
+    return next((member for member in own if str(member.workspace.id) == chosen), own[0] if own else None)
 
 
 def _refuse(request: HttpRequest) -> HttpResponse:

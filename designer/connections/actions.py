@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from designer.accounts.models import Workspace
 from orchestration.errors import BadInput
@@ -16,15 +16,20 @@ from orchestration.llm.addresses import normalise
 from orchestration.llm.client import Models
 from orchestration.llm.providers import plain_kind
 from orchestration.spec.presets import Preset
-from orchestration.tools.host import Host, Secret
+from orchestration.tools import secrets
+from orchestration.tools.host import Host
 from orchestration.tools.search_services import SEARCH_SERVICES
 
 from . import kinds
-from .models import AllowedHost, AllowedProgram, Connection, WorkFolder
+from .models import AllowedHost, AllowedProgram, Connection, Secret, WorkFolder
 from .policy import require_may_use
 from .sealing import seal, unseal
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000, pattern=r"^[^\x00]*$")]
+Line = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=10_000, pattern=r"^[^\x00]*$"),
+    BeforeValidator(lambda text: "" if text is None else text),
+]
 
 
 class Settings(BaseModel):
@@ -44,11 +49,14 @@ class Settings(BaseModel):
 
 
 def connections_of(workspace: Workspace) -> dict[str, types.Connection]:
-    return {connection.name: connection.endpoint() for connection in workspace.connections.all()}
+    return {
+        connection.name: connection.endpoint()
+        for connection in Connection.objects.filter(workspace=workspace)
+    }
 
 
 def model_connections(workspace: Workspace) -> QuerySet[Connection]:
-    return workspace.connections.exclude(kind__in=SEARCH_SERVICES)
+    return Connection.objects.filter(workspace=workspace).exclude(kind__in=SEARCH_SERVICES)
 
 
 def default_preset(workspace: Workspace) -> Preset | None:
@@ -73,8 +81,8 @@ def host_for(workspace: Workspace) -> Host:
         allows_program=lambda program: program.fingerprint in allowed,
         allowed_hosts=tuple(AllowedHost.objects.filter(workspace=workspace).values_list("host", flat=True)),
         secrets={
-            secret.name: Secret(opened["value"], secret.host)
-            for secret in workspace.secrets.all()
+            secret.name: secrets.Secret(opened["value"], secret.host)
+            for secret in Secret.objects.filter(workspace=workspace)
             if (opened := unseal(secret.sealed))
         },
         connections=connections_of(workspace),
@@ -129,12 +137,12 @@ def save(connection: Connection) -> None:
 
 @transaction.atomic
 def make_default(connection: Connection) -> None:
-    connection.workspace.connections.update(is_default=False)
-    connection.workspace.connections.filter(id=connection.id).update(is_default=True)
+    Connection.objects.filter(workspace=connection.workspace).update(is_default=False)
+    Connection.objects.filter(workspace=connection.workspace, id=connection.id).update(is_default=True)
 
 
 def _free_name(connection: Connection) -> str:
-    taken = set(connection.workspace.connections.values_list("name", flat=True))
+    taken = set(Connection.objects.filter(workspace=connection.workspace).values_list("name", flat=True))
     name = kinds.usual_name(connection.kind, connection.base_url)
     candidates = [name, *(f"{name} {number}" for number in range(2, len(taken) + 2))]
     return next(candidate for candidate in candidates if candidate not in taken)

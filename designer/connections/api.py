@@ -36,7 +36,7 @@ class TestResult(Schema):
 
 @router.get("/connections", response=list[ConnectionOut])
 def list_connections(request: WorkspaceRequest) -> list[Connection]:
-    return list(request.workspace.connections.all())
+    return list(Connection.objects.filter(workspace=request.workspace))
 
 
 @router.post("/connections", response=ConnectionOut)

@@ -27,9 +27,7 @@ def require_may_use(connection: Connection, user: User) -> None:
     host = host_and_port(address)[0]
     is_chosen = connection.base_url or connection.kind == OLLAMA
     if is_chosen and not is_listed(address, allowed) and not _resolves_publicly(host):
-        raise BadInput(
-            f"{host} is not a public address. An admin of this server can allow it."
-        )
+        raise BadInput(f"{host} is not a public address. An admin of this server can allow it.")
 
 
 def _resolves_publicly(host: str) -> bool:

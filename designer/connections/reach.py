@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -46,8 +47,10 @@ def unmet_needs(workspace: Workspace, workflow: WorkflowSpec) -> Needs:
         for url in wanted
         if url.startswith(("http://", "https://")) and HOST.fullmatch(host_and_port(url)[0])
     )
+    names = {node_id: owner.name_of(node_id) for owner, node_id, _ in all_nodes(workflow)}
+    refused = filterfalse(host.allows_program, programs_of(workflow, host.workdir))
     return Needs(
-        [program for program in programs_of(workflow, host.workdir) if not host.allows_program(program)],
+        [replace(program, node=names.get(program.node, program.node)) for program in refused],
         sorted({clean_host(url) for url in fixed if not is_listed(url, host.allowed_hosts)}),
     )
 

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -12,13 +12,11 @@ from django_htmx.http import HttpResponseClientRefresh, retarget
 from designer.accounts.access import WorkspaceRequest, has_role, needs, require_server_admin
 from designer.pages import dialog, go_to
 from orchestration.errors import BadInput
+from orchestration.llm.probe import Probe
 from orchestration.llm.providers import PROVIDERS, other_kinds
 
 from . import actions, form, kinds, reach, testing
-from .models import AllowedHost, AllowedProgram, Connection, WorkFolder
-
-if TYPE_CHECKING:
-    from orchestration.llm.probe import Probe
+from .models import AllowedHost, AllowedProgram, Connection, Secret, WorkFolder
 
 DROPPED = "The address changed, so the stored key and headers are dropped. Enter them again if it needs them."
 
@@ -28,9 +26,11 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
     workspace = request.workspace
     preset = actions.default_preset(workspace)
     context: dict[str, Any] = {
-        "connections": [(found, kinds.form_of(found.kind)) for found in workspace.connections.all()],
+        "connections": [
+            (found, kinds.form_of(found.kind)) for found in Connection.objects.filter(workspace=workspace)
+        ],
         "default": preset and preset.connection,
-        "secrets": workspace.secrets.all(),
+        "secrets": Secret.objects.filter(workspace=workspace),
         "hosts": AllowedHost.objects.filter(workspace=workspace),
         "is_admin": has_role(request, "admin"),
     }
@@ -88,13 +88,13 @@ def _result(request: WorkspaceRequest, context: dict[str, Any], status: int = 20
     )
 
 
-def _try_out(connection: Connection, *, ask: bool) -> "Probe":
+def _try_out(connection: Connection, *, ask: bool) -> Probe:
     """Lists the models, which is free. Asks the chosen one for a word if told to, or if there is no list."""
     model = connection.default_model
     probe = testing.try_out(connection.endpoint(), model if ask else "")
     if model and not ask and not probe.ok:
         probe = testing.try_out(connection.endpoint(), model)
-    connection.listed_models = list(probe.models)[:2000] or connection.listed_models
+    connection.listed_models = probe.models or connection.listed_models
     if probe.ok and not model and not connection.is_search:
         connection.default_model = testing.likely_model(connection.kind, connection.listed_models)
     return probe
@@ -110,24 +110,22 @@ def _done(request: WorkspaceRequest, connection: Connection) -> HttpResponse:
 
 @require_GET
 def offers(request: WorkspaceRequest) -> HttpResponse:
-    found = testing.offers_for(request.workspace) if request.user.is_superuser else []
-    return render(request, "connections/offers.html", {"offers": found})
+    found = testing.offers_for(request.workspace) if request.user.is_superuser else {}
+    shown = [(kind, PROVIDERS[kind].label, offer.default_model) for kind, offer in found.items()]
+    return render(request, "connections/offers.html", {"offers": shown})
 
 
 @needs("admin")
 @require_POST
 def adopt(request: WorkspaceRequest) -> HttpResponse:
     require_server_admin(request)
-    offered = {offer.endpoint.kind: offer.endpoint for offer in testing.offers_for(request.workspace)}
-    if not (endpoint := offered.get(request.POST.get("offer", ""))):
+    if not (endpoint := testing.offers_for(request.workspace).get(request.POST.get("offer", ""))):
         raise BadInput("That is no longer on offer. Add the connection with the form.")
     connection = Connection(workspace=request.workspace)
-    taken = {
-        name: getattr(endpoint, name) for name in ("kind", "base_url", "api_key", "options", "default_model")
-    }
+    taken = {name: getattr(endpoint, name) for name in ("kind", "base_url", "api_key", "options")}
     actions.apply(connection, actions.Settings(**taken), request.user)
     if not (probe := _try_out(connection, ask=False)).ok:
-        raise BadInput(probe.message)
+        raise BadInput(f"{probe.message} You can also add the connection with the form.")
     actions.save(connection)
     return _done(request, connection)
 
@@ -150,7 +148,7 @@ def delete(request: WorkspaceRequest, connection_id: UUID) -> HttpResponse:
 @require_POST
 def secrets(request: WorkspaceRequest) -> HttpResponse:
     if "remove" in request.POST:
-        request.workspace.secrets.filter(id=_removed(request)).delete()
+        Secret.objects.filter(workspace=request.workspace, id=_removed(request)).delete()
     else:
         reach.set_secret(
             request.workspace, *(request.POST.get(name, "") for name in ("name", "host", "value"))

@@ -53,7 +53,7 @@ def continue_chat(first: Run, user: User, text: str) -> Run:
         events = last.events()
         job = jobs.job_of(last, events)
         if last.status == Status.FINISHED:
-            job = next_turn(job, summarize(events))
+            job = _next_turn(job, summarize(events))
         run = _new_run(first.workflow.head, user, first.rehearsal, Choices(**first.choices))
         run.chat = first.chat
         return _submit(run, replace(_on_revision(job, run), input=text))
@@ -123,11 +123,11 @@ def delete(run: Run) -> None:
 
 def _outcome(question: Question, user: User, approved: bool, text: str | None) -> dict[str, Any]:
     request = question.event["request"]
-    if request["wants"] == "approval":
-        text = text if text is not None else as_text(request["show"]) if approved else ""
-    elif request["wants"] == "choice" and approved and text not in request["choices"]:
+    if request["wants"] != "approval" and not approved:
+        raise BadInput("Only an approval can be rejected. Answer this question, or stop the run.")
+    if request["wants"] == "choice" and text not in request["choices"]:
         raise BadInput(f"Choose one of: {', '.join(request['choices'])}.")
-    elif approved and not (text or "").strip():
+    if request["wants"] == "text" and not (text or "").strip():
         raise BadInput("Type an answer first.")
     _require_bounded(text or "")
     return {"approved": approved, "text": text or "", "by": user.get_full_name() or user.get_username()}
@@ -176,7 +176,7 @@ def _storable(value: Any) -> str:
         ) from None
 
 
-def next_turn(job: Job, ended: Summary) -> Job:
+def _next_turn(job: Job, ended: Summary) -> Job:
     said = [{"role": "user", "content": job.input}, {"role": "assistant", "content": as_text(ended.output)}]
     return replace(job, messages=[*job.messages, *said], agent=ended.holder, variables=ended.variables)
 

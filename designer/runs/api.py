@@ -21,7 +21,7 @@ Name = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 
 
 class Waiting(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     wait: bool = Field(False, description="Answer only once the run has ended or waits for a person.")
     timeout: float = Field(600, gt=0, le=3600, description="The most seconds to wait. The run goes on.")

@@ -27,8 +27,11 @@ class RunForm:
         self.spec = workflow.head.spec()
         self.input = asking.typed(entered.get("input", ""))
         self.fields = asking.fields_for(self.spec.inputs, entered)
-        self.choices = Choices(**{name: entered.get(name, "").strip() for name in vars(Choices())})
+        self.choices = Choices(
+            **{name: entered.get(name, "").replace("\0", "").strip() for name in vars(Choices())}
+        )
         self.error = ""
+        self.was_rehearsal = False
 
     def start(self, *, rehearsal: bool, as_chat: bool = False) -> Run | None:
         """None if it was refused. The form then says why."""
@@ -45,7 +48,7 @@ class RunForm:
                 as_chat=as_chat,
             )
         except BadInput as error:
-            self.error = str(error)
+            self.error, self.was_rehearsal = str(error), rehearsal
             return None
 
     @cached_property
@@ -61,7 +64,9 @@ class RunForm:
     @cached_property
     def problems(self) -> list[str]:
         """What has to be mended in the drawing."""
-        return [problem.message for problem in check(self.to_run) if problem.severity == "error"]
+        return [
+            problem.sentence(self.to_run) for problem in check(self.to_run) if problem.severity == "error"
+        ]
 
     @cached_property
     def needs(self) -> Needs:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import orjson
 
 from designer.accounts.models import Workspace
-from designer.connections.actions import default_preset
+from designer.connections.actions import default_preset, model_connections
 from designer.workflows.actions import bundled
 from designer.workflows.models import Revision
 from orchestration.engine import history
@@ -38,7 +38,7 @@ def workflow_for(workspace: Workspace, revision: Revision, choices: Choices) -> 
         workflow = alone(workflow, choices.node)
     model = choices.model
     if choices.connection:
-        connection = workspace.connections.filter(name=choices.connection).first()
+        connection = model_connections(workspace).filter(name=choices.connection).first()
         if connection is None:
             raise BadInput(f"There is no connection called “{choices.connection}”. Add it under Connections.")
         model = model or connection.default_model

@@ -9,9 +9,9 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
-from typing import Protocol
+from typing import Any, Protocol
 from uuid import UUID
 
 import orjson
@@ -99,7 +99,9 @@ class RedisLive:
         import redis
 
         self.closed = False
-        self._redis = redis.Redis.from_url(url, socket_connect_timeout=1, socket_timeout=5, protocol=2)
+        connect = partial(redis.Redis.from_url, url, socket_connect_timeout=1, socket_timeout=5, protocol=2)
+        # Each watcher blocks a connection. However many they are, the sender keeps its own.
+        self._redis, self._sender = connect(max_connections=1000), connect()
         self._fault = redis.RedisError
         self._outbox: queue.SimpleQueue[tuple[str, Event]] = queue.SimpleQueue()
         threading.Thread(target=self._send, name="live", daemon=True).start()
@@ -110,7 +112,9 @@ class RedisLive:
     def read(self, topic: Topic, cursor: str, seconds: float = 0) -> tuple[list[Event], str]:
         cursor = cursor if cursor.replace("-", "", 1).isdecimal() else "0"
         try:
-            found = self._redis.xread({f"callsheet:live:{topic}": cursor}, block=int(seconds * 1000) or None)
+            found: Any = self._redis.xread(
+                {f"callsheet:live:{topic}": cursor}, block=int(seconds * 1000) or None
+            )
         except self._fault:
             time.sleep(seconds)
             return [], cursor
@@ -125,7 +129,7 @@ class RedisLive:
         while True:
             batch = [self._outbox.get()]
             batch += [self._outbox.get() for _ in range(self._outbox.qsize())]
-            pipeline = self._redis.pipeline(transaction=False)
+            pipeline = self._sender.pipeline(transaction=False)
             try:
                 for key, note in batch:
                     kept, roughly = (1, False) if note == ENDED else (KEPT_NOTES, True)

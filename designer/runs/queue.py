@@ -58,11 +58,12 @@ def renew(run_ids: Collection[UUID], worker: str) -> None:
     Run.objects.filter(id__in=run_ids, worker=worker, status=Status.RUNNING).update(due_at=lease_end())
 
 
-def release(run_ids: Collection[UUID], worker: str) -> None:
-    """Hands runs back without counting it against them."""
-    held = Run.objects.filter(id__in=run_ids, worker=worker, status=Status.RUNNING)
+def release(worker: str) -> list[UUID]:
+    """Hands a worker's runs back without counting it against them."""
+    held = Run.objects.filter(worker=worker, status=Status.RUNNING)
+    run_ids = list(held.values_list("id", flat=True))
     held.update(status=Status.QUEUED, resumed_by="recovery", due_at=lease_end())
-    wake(run_ids)
+    return run_ids
 
 
 def sweep() -> list[UUID]:

@@ -1,5 +1,6 @@
 """Keeps a run's row and its questions in step with its journal. Callers hold the row's lock."""
 
+import re
 import time
 import uuid
 from collections.abc import Sequence
@@ -13,9 +14,10 @@ from orchestration.engine.summary import summarize
 from orchestration.engine.values import as_text
 
 from .live import announce_end
-from .models import Entry, Question, Run, Status, encode
+from .models import Entry, Question, Run, encode
 
 STOPPED_BY_A_PERSON = "The run was stopped."
+EMPHASIS = re.compile(r"\*\*|`+|(?:^|(?<= ))#{1,6} ")
 LINE_LENGTH = 300
 SEARCHED_LENGTH = 2000
 
@@ -28,7 +30,7 @@ def one_line(text: str, length: int = LINE_LENGTH) -> str:
 def describe(run: Run, request: str, result: str = "", answered_by: str | None = None) -> None:
     if run.chat:
         run.exchange = encode({"request": request, "result": result, "answered_by": answered_by})
-    run.request_line, run.result_line = one_line(request), one_line(result)
+    run.request_line, run.result_line = one_line(request), EMPHASIS.sub("", one_line(result))
     run.searchable = f"{one_line(request, SEARCHED_LENGTH)}\n{one_line(result, SEARCHED_LENGTH)}".casefold()
 
 
@@ -51,7 +53,7 @@ def settle(run: Run, events: Sequence[Event]) -> None:
     summary = summarize(events)
     usage = summary.usage
     run.status, run.opening, run.due_at, run.stop_requested = summary.status, "", None, False
-    run.ended_at = None if summary.status == Status.WAITING else timezone.now()
+    run.ended_at = None if run.is_under_way else timezone.now()
     run.tokens, run.cost = usage.input_tokens + usage.output_tokens, usage.cost
     describe(run, as_text(events[0]["input"]), summary.error or as_text(summary.output), summary.answered_by)
     run.save()

@@ -42,7 +42,7 @@ def news(run: Run, after: int, cursor: str) -> dict[str, Any]:
 
 def _status(run: Run) -> str:
     for status in Run.objects.filter(id=run.id).values_list("status", flat=True):
-        return status
+        return str(status)
     raise Http404
 
 

@@ -52,6 +52,8 @@ class Held:
 class Worker:
     def __init__(self) -> None:
         self.name = f"{socket.gethostname()} {os.getpid()} {uuid.uuid4().hex[:8]}"
+        # The runs that it handed back, or turned away, while stopping.
+        self.left_over: list[UUID] = []
         self._held: dict[UUID, Held] = {}
         self._lock = threading.Lock()
         self._room = threading.Semaphore(settings.RUNS_AT_ONCE)
@@ -71,22 +73,23 @@ class Worker:
         """Gives runs a moment to end, and queues the rest for the next worker."""
         self._draining.set()
         wait([held.done for held in self._holding().values()], GRACE_SECONDS)
-        unfinished = self._holding()
         asyncio.run_coroutine_threadsafe(_wind_down(), self._loop).result()
         self._stopped.set()
         self._keeper.join()
         self._writer.close()
         self._loop.call_soon_threadsafe(self._loop.stop)
-        queue.release(list(unfinished), self.name)
+        self.left_over += queue.release(self.name)
 
     def take(self, run_id: UUID) -> None:
         """Claims a run and sets it going, once there is room. Does nothing if it is not queued."""
-        while not self._room.acquire(timeout=LISTEN_SECONDS):
-            if self._draining.is_set():
-                return
+        while not self._draining.is_set() and not self._room.acquire(timeout=LISTEN_SECONDS):
+            pass
+        if self._draining.is_set():
+            self.left_over.append(run_id)
+            return
         held = None
         try:
-            if not self._draining.is_set() and (run := queue.claim(run_id, self.name)):
+            if run := queue.claim(run_id, self.name):
                 held = self._prepare(run)
         except Error as error:
             logger.warning("A run could not be claimed, and waits for the sweeper: %s", error)
@@ -165,7 +168,8 @@ class Worker:
                 if time.monotonic() >= sweep_at:
                     sweep_at = time.monotonic() + min(SWEEP_SECONDS, settings.LEASE_SECONDS / 4)
                     queue.renew(list(holding), self.name)
-                    self._sweep(room=settings.RUNS_AT_ONCE - len(holding))
+                    if not self._draining.is_set():
+                        self._sweep(room=settings.RUNS_AT_ONCE - len(holding))
             except Exception as error:
                 logger.warning("Leases could not be kept: %s", error, exc_info=not isinstance(error, Error))
                 connection.close()

@@ -3,6 +3,8 @@ const names = JSON.parse(document.getElementById("names").textContent);
 const scroller = document.querySelector(".chat-scroll");
 const message = document.querySelector(".composer textarea");
 const UNDER_WAY = ["queued", "running", "waiting"];
+// What a called agent, one item of many or a sub-workflow writes is not said to the person.
+const AMONG_AGENTS = /\/#(call|item|in\/)/;
 const followed = new Set();
 
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -46,7 +48,7 @@ async function follow(id) {
     }
     for (const { path, node, kind, text } of news.texts) {
       if (kind === "restart") streams.set(path, { node, text: "" });
-      else if (kind !== "thinking") streams.set(path, { node, kind, text: (streams.get(path)?.text ?? "") + text });
+      else if (kind !== "thinking" && !AMONG_AGENTS.test(path)) streams.set(path, { node, kind, text: (streams.get(path)?.text ?? "") + text });
     }
     for (const { type, path } of news.events) if (type === "effect_finished" || type === "effect_failed") streams.delete(path);
     if (stage(news.status) !== stage(turn.dataset.status) || news.events.some(({ effect }) => effect === "person")) {
@@ -65,6 +67,12 @@ function followAll() {
   scroller.scrollTop = scroller.scrollHeight;
 }
 
+// An unsent message outlasts a reload, or a detour to add a model.
+const draft = `chat ${location.pathname}`;
+if (message) message.value ||= sessionStorage[draft] ?? "";
+message?.addEventListener("input", () => (sessionStorage[draft] = message.value));
+document.querySelector(".chat-start")?.addEventListener("submit", () => sessionStorage.removeItem(draft));
+
 message?.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
@@ -73,7 +81,7 @@ message?.addEventListener("keydown", (event) => {
 
 document.querySelector(".chat-foot")?.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (!detail.successful) return;
-  if (message.value === detail.requestConfig.parameters.input) message.value = "";
+  if (message.value === detail.requestConfig.parameters.input) message.value = sessionStorage[draft] = "";
   followAll();
 });
 

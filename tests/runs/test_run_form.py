@@ -8,6 +8,7 @@ from designer.runs import asking, jobs
 from designer.runs.models import Run
 from designer.workflows.actions import save
 from orchestration.spec import WorkflowSpec
+from tests.support.scripted import ScriptedServer
 from tests.support.teams import chain
 
 HTMX = {"HX-Request": "true"}
@@ -129,3 +130,20 @@ def test_a_run_is_seen_by_viewers_of_its_workspace_only(client_as, run, name):
 @pytest.mark.parametrize("name", ["stop", "resume", "rerun", "delete"])
 def test_a_viewer_cannot_act_on_a_run(client_as, run, name):
     assert client_as("viewer").post(reverse(f"runs:{name}", args=[run.id])).status_code == 403
+
+
+def test_an_offer_on_the_run_form_comes_back_to_it_ready_to_run(client, workflow, monkeypatch):
+    with ScriptedServer() as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        entered = {"input": "Keep me", "offer": "openai_compatible"}
+        page = client.post(reverse("runs:new", args=[workflow.id]), entered, headers=HTMX, follow=True)
+    assert "Keep me" in page.text
+    assert 'value="run"' in page.text
+
+
+def test_run_again_offers_what_was_entered_before(client, store):
+    workflow = store(chain("a") | {"inputs": INPUTS})
+    submit(client, workflow, input="Once more", action="rehearse", **{"value.count": "41"})
+    page = client.get(reverse("runs:again", args=[workflow.id, Run.objects.get().id]))
+    assert "Once more" in page.text
+    assert 'value="41"' in page.text

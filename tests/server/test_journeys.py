@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 from aiohttp import web
 from playwright.sync_api import expect
@@ -78,7 +79,7 @@ def test_a_newcomer_is_led_from_run_to_a_model_and_back(browser, tmp_path):
 
 def test_an_example_on_the_home_page_runs_at_once_as_a_rehearsal(page):
     page.goto("/")
-    page.get_by_role("button", name=re.compile("Rehearse|Watch")).first.click()
+    page.get_by_role("button", name="Rehearse Support triage").click()
     expect(page).to_have_url(re.compile("/runs/"))
     expect(page.locator(".player-head")).to_contain_text("Rehearsal")
     expect(status(page)).to_contain_text("Finished")
@@ -215,6 +216,7 @@ def test_a_chat_stays_with_its_agent_keeps_variables_and_marks_drafts(app, page)
     assert "It hangs" in model.requests[-1].text
 
 
+@pytest.mark.slow
 def test_seven_pages_that_watch_a_run_do_not_hold_up_an_eighth(app, page):
     hold = Hold()
     with ScriptedServer([say("Done").held(hold)]) as model:

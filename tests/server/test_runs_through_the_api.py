@@ -1,7 +1,9 @@
 """The real server, with its Celery worker and SQLite, against a scripted model."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tests.support.app import eventually
 from tests.support.scripted import Hold, ScriptedServer, error, say
@@ -151,3 +153,22 @@ def test_a_failure_is_never_passed_on_as_an_answer(app):
         run = start(app, upload(app, chain("a", "b"), model), wait=True)
     assert (run["status"], run["output"]) == ("failed", None)
     assert "No such deployment" in run["error"]
+
+
+def test_a_connections_limit_holds_across_runs(app):
+    with ScriptedServer(say("Done").after(0.05)) as model:
+        workflow = upload(app, chain("a"), model, max_parallel=2)
+        for run in [start(app, workflow) for _ in range(8)]:
+            reaches(app, run, "finished")
+    assert model.most_in_flight <= 2
+
+
+def test_the_example_in_the_manual_works(app):
+    bodies = [
+        json.loads(body) for body in re.findall(r"^api \S+ '(.*)'$", Path("docs/api.md").read_text(), re.M)
+    ]
+    with ScriptedServer("In verse") as model:
+        connection = app.api("/connections", bodies[0] | {"base_url": model.url})
+        workflow = app.api("/workflows", bodies[1])
+        run = app.api(f"/workflows/{workflow['id']}/runs", bodies[2] | {"connection": connection["name"]})
+    assert (run["output"], model.requests[0]["model"]) == ("In verse", "my-model")

@@ -40,7 +40,7 @@ def new(request: WorkspaceRequest, workflow_id: UUID, like: UUID | None = None) 
     if run := form.start(rehearsal=action == "rehearse"):
         request.session.pop(DRAFT, None)
         return go_to(request, run.get_absolute_url() + ("#play" if is_sample else ""))
-    return _show(request, form, rehearse=action == "rehearse", status=422)
+    return _show(request, form, rehearse=is_sample or "rehearse" in request.GET, status=422)
 
 
 def _draft(request: WorkspaceRequest, workflow: Workflow) -> dict[str, str]:
