@@ -15,7 +15,7 @@ from orchestration.errors import BadInput
 from orchestration.formats import load, yaml_file
 from orchestration.formats.export import FORMATS
 from orchestration.formats.reading import Loaded
-from orchestration.spec import WorkflowSpec
+from orchestration.formats.schema import json_schema
 
 from . import actions, problems
 from .access import workflow_or_404
@@ -101,7 +101,7 @@ def list_workflows(request: WorkspaceRequest) -> QuerySet[Workflow]:
 @router.get("/workflows/schema")
 def workflow_schema(request: WorkspaceRequest) -> dict[str, Any]:
     """The JSON Schema of a workflow file."""
-    return WorkflowSpec.model_json_schema()
+    return json_schema()
 
 
 @router.get("/workflows/{uuid:workflow_id}", response=WorkflowDetail)

@@ -53,7 +53,8 @@ class FieldClash(Clash):
 def carry_out(workflow: Workflow, command: Command, user: actions.User) -> Edit:
     """Saves the command's change. The result's selection is in terms of the new revision."""
     with actions.editing(workflow) as spec:
-        if command.id and workflow.revisions.filter(number__gt=command.revision, command=command.id).exists():
+        own = workflow.revisions.filter(number__gt=command.revision, tab=command.tab)
+        if command.id and own.filter(command=command.id).exists():
             return Edit(spec, "")
         origin = actions.Origin(command.tab, command.id)
         if command.op in ("undo", "redo"):
@@ -64,19 +65,25 @@ def carry_out(workflow: Workflow, command: Command, user: actions.User) -> Edit:
         if command.op not in WITHOUT_SELECTION and selection.size != command.selection.size:
             raise BadInput("That is no longer on the drawing. It may have been deleted in another tab.")
         subject = subject_of(spec, selection)
+        topic = _topic(subject, command)
+        # A tab that is closing sends its last typing at once, which can overtake what it sent before.
+        if command.id and topic and own.filter(topic=topic, command__gt=command.id).exists():
+            return Edit(spec, "")
         if command.was:
             _require_unchanged(workflow, subject, command)
         edit = _edit(Scene(workflow, spec), subject, selection, command)
-        actions.save(workflow, edit.spec, user, edit.summary, origin._replace(topic=_topic(subject, command)))
+        actions.save(workflow, edit.spec, user, edit.summary, origin._replace(topic=topic))
         return edit
 
 
 def subject_of(spec: WorkflowSpec, selection: Selection) -> Subject:
+    if selection.node == START:
+        return Subject(spec)
     return Subject(spec, selection.node, arrows.find_edge(spec, selection.edge) if selection.edge else None)
 
 
 def follow(workflow: Workflow, selection: Selection, since: int) -> Selection:
-    """A selection from an earlier revision, as far as it is still there: ids follow names, and arrows shift."""
+    """What is left of a selection from an earlier revision: ids follow names, and arrows shift."""
     spec = workflow.head.spec()
     behind = 0 < since < workflow.head.number and selection != Selection()
     later = workflow.revisions.filter(number__gt=since).order_by("number")

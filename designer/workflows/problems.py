@@ -33,12 +33,15 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
 def _model_problems(scene: Scene) -> Iterator[Problem]:
     """One problem for each model that cannot be reached, on the first node that needs it."""
     spec, seen = scene.spec, set()
+    first_users: dict[str, str] = {}
     for node_id, node in spec.nodes.items():
         for name in _presets_used(node):
-            preset = spec.models.get(name or next(iter(spec.models), ""), Preset())
-            if (message := _why_unusable(scene, preset)) and message not in seen:
-                seen.add(message)
-                yield Problem("error", "no_model", f"It {message}", node_id, "model")
+            first_users.setdefault(name or next(iter(spec.models), ""), node_id)
+    for name, node_id in first_users.items():
+        message = _why_unusable(scene, spec.models.get(name) or scene.workspace_preset or Preset())
+        if message and message not in seen:
+            seen.add(message)
+            yield Problem("error", "no_model", message, node_id, "model")
 
 
 def _presets_used(node: Any) -> Iterator[str]:
@@ -49,13 +52,9 @@ def _presets_used(node: Any) -> Iterator[str]:
 
 
 def _why_unusable(scene: Scene, preset: Preset) -> str:
-    if not preset.connection:
-        usable = scene.workspace_preset or (preset.model and scene.connections)
-        return "" if usable else "needs a model, and none is set up yet. You can rehearse without one."
-    connection = next((c for c in scene.connections if c.name == preset.connection), None)
-    if connection is None:
-        return f"uses the connection “{preset.connection}”, which this workspace does not have."
-    return "" if preset.model or connection.default_model else f"has no model chosen at “{connection.name}”."
+    if not scene.connections:
+        return "It needs a model, and none is set up yet. You can rehearse without one."
+    return scene.models.problem(preset) or ""
 
 
 def remedy(scene: Scene, problem: Problem) -> Remedy | None:
@@ -105,12 +104,11 @@ def add_input(spec: WorkflowSpec, name: str) -> Edit:
 
 def _last_step(spec: WorkflowSpec, newcomer: str) -> str:
     """Where the path from Start ends, following the first arrow each time."""
-    path = [key for key in spec.starts[:1] if key in spec.nodes]
-    while path and (
-        onward := [a.to for a in spec.nodes[path[-1]].then if a.to in spec.nodes and a.to not in path]
-    ):
-        path.append(onward[0])
-    return path[-1] if path and not arrows.why_not(spec, path[-1], "then", newcomer) else ""
+    last, passed, onward = "", set(), spec.starts
+    while step := next((key for key in onward if key in spec.nodes and key not in passed), ""):
+        last, onward = step, [arrow.to for arrow in spec.nodes[step].then]
+        passed.add(step)
+    return last if last and not arrows.why_not(spec, last, "then", newcomer) else ""
 
 
 def _must_hand_off(spec: WorkflowSpec, node_id: str) -> str:

@@ -23,7 +23,7 @@ MOST_LISTED_PROBLEMS = 30
 def editor_state(
     request: WorkspaceRequest, workflow: Workflow, selection: Selection, *, shown: int = 0, flagged: str = ""
 ) -> dict[str, Any]:
-    """`shown` and `flagged` say which revision and problems the tab has drawn, so that little is sent again."""
+    """`shown` and `flagged` name the revision and problems that the tab has drawn already."""
     head, spec = workflow.head, workflow.head.spec()
     selection = selection.model_copy(update={"nodes": tuple(key for key in selection.nodes if key != START)})
     subject = subject_of(spec, selection)

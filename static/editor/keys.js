@@ -4,7 +4,7 @@ import { COPIED, actions } from "./actions.js";
 import { canvas, cards, selected, viewport } from "./canvas.js";
 import { moveBy, pick } from "./gestures.js";
 import { focusSetting } from "./panel.js";
-import { editable, perform, select, state } from "./session.js";
+import { editable, outbox, perform, select, state } from "./session.js";
 
 const NUDGE = 22;
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -69,8 +69,8 @@ function actionFor(event) {
     const nudging = shiftKey && editable && state.selection.nodes.length;
     return nudging ? () => perform(moveBy(selected(), ...DIRECTIONS[key].map((way) => way * NUDGE))) : () => step(DIRECTIONS[key]);
   }
-  // A stray letter on one of the panel's buttons should not change the drawing.
-  if (!ctrl && key !== "Escape" && target.closest("#panel")) return null;
+  // A letter that was meant for a field should not change the drawing.
+  if (!ctrl && key !== "Escape" && (target.closest("#panel") || outbox.isAdding)) return null;
   return SHORTCUTS[`${ctrl ? `ctrl ${shiftKey ? "shift " : ""}` : ""}${key.toLowerCase()}`];
 }
 

@@ -21,10 +21,11 @@ export function createOutbox(url, { context, onAnswer, onStatus }) {
   let drained = Promise.resolve();
 
   const edits = () => queue.filter(({ command }) => !READ_ONLY.includes(command.op));
+  const latestTyping = () => new Map(queue.filter(({ key }) => key).map(({ key, command }) => [key, command]));
   const pause = (ms) => new Promise((resolve) => setTimeout((wake = resolve), ms));
 
   function report() {
-    const typing = [...held.values(), ...queue.filter(({ key }) => key).map(({ command }) => command)];
+    const typing = [...new Map([...held, ...latestTyping()]).values()];
     try {
       if (typing.length) localStorage.setItem(prefix + tab, JSON.stringify(typing));
       else localStorage.removeItem(prefix + tab);
@@ -82,7 +83,7 @@ export function createOutbox(url, { context, onAnswer, onStatus }) {
   /** Queues a command. Of those with one `key`, only the latest that is still waiting is sent. */
   function send(command, key) {
     return new Promise((settle) => {
-      const entry = { command: { tab, id: `${tab}-${++count}`, ...command }, key, settle };
+      const entry = { command: { tab, id: String(++count).padStart(9, "0"), ...command }, key, settle };
       const last = queue.at(-1);
       if (key && last?.key === key && !last.sent) Object.assign(last, entry);
       else queue.push(entry);
@@ -93,14 +94,16 @@ export function createOutbox(url, { context, onAnswer, onStatus }) {
   }
 
   addEventListener("pagehide", () => {
-    const latest = new Map(queue.filter(({ key }) => key).map(({ key, command }) => [key, command]));
-    for (const command of latest.values()) post(command, true).catch(() => {});
+    for (const command of latestTyping().values()) post(command, true).catch(() => {});
   });
   addEventListener("beforeunload", (event) => away && edits().length && event.preventDefault());
 
   return {
     send,
     isWaiting: (key) => queue.some((entry) => entry.key === key),
+    get isAdding() {
+      return queue.some(({ command }) => ["add", "add_connected", "insert"].includes(command.op));
+    },
     get isBusy() {
       return edits().length > 0 && !away;
     },
@@ -118,7 +121,7 @@ export function createOutbox(url, { context, onAnswer, onStatus }) {
       for (const name of Object.keys(localStorage).filter((name) => name.startsWith(prefix))) {
         const commands = JSON.parse(localStorage.getItem(name));
         localStorage.removeItem(name);
-        commands.forEach((command) => send(command, command.id));
+        commands.forEach((command) => send(command, `${command.tab} ${command.id}`));
       }
     },
   };

@@ -156,7 +156,7 @@ def paste(spec: WorkflowSpec, copied: WorkflowSpec) -> Edit:
 
 
 def standing_alone(spec: WorkflowSpec, node_id: str) -> WorkflowSpec:
-    """The workflow inside a node, with the models, files and workflows that it took from the one around it."""
+    """The workflow inside a node, with the models, files and workflows that it borrowed."""
     inner = inner_workflow(spec.nodes[node_id], spec) or WorkflowSpec()
     whole = bundle(inner, spec.files.get, spec.workflows.get)
     return whole.model_copy(

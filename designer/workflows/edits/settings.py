@@ -117,7 +117,7 @@ def _name_input_after_label(spec: WorkflowSpec, entry: Slot, old_label: str, lab
     name = Slot.root(spec).at(entry.path + NAME_MARK)
     key = name.value
     chosen = key != new_id(spec, old_label, key, own=key) or not (old_label or key.startswith("input_"))
-    wanted = new_id(spec, label, key, own=key)
+    wanted = new_id(spec, label, key if label else "input", own=key)
     if chosen or wanted == key or key in spec.nodes or named_in_code(spec, key):
         return spec
     return rename(name.put(wanted), key, wanted)

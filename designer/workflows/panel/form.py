@@ -25,7 +25,7 @@ MOST_LISTED_MODELS = 40
 class Fold:
     title: str
     summary: str
-    fields: list["Field"]
+    form: "Form"
 
 
 @dataclass
@@ -63,7 +63,10 @@ def form_of(slot: Slot, scene: Scene, *, without: tuple[str, ...] = ()) -> Form:
     for title in sorted(groups, key=_fold_rank):
         fields = [field_of(child, scene) for child in groups[title]]
         fields[0].more["alone"] = len(fields) == 1 and fields[0].control in ("part", "entries", "guardrails")
-        form.folds.append(Fold(title, _summary(groups[title]), fields))
+        form.folds.append(Fold(title, _summary(groups[title]), Form(fields)))
+    if isinstance(slot.value, Agent):
+        form.folds[-1].form.folds = [fold for fold in form.folds if fold.title in wording.RARE_FOR_AGENTS]
+        form.folds = [fold for fold in form.folds if fold.title not in wording.RARE_FOR_AGENTS]
     return form
 
 

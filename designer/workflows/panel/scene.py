@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from designer.connections.models import Connection
 from orchestration.spec import Agent, BaseNode, Person, Preset, WorkflowSpec
 from orchestration.spec.names import BUILT_IN_NAMES, earlier_steps, names_for, reference, variable_names
 
 from ..models import Workflow
+
+if TYPE_CHECKING:
+    from orchestration.llm.client import Models
 
 # Menus list the nearest earlier steps. Others can still be typed by name.
 LONGEST_MENU = 150
@@ -36,6 +39,12 @@ class Scene:
     @cached_property
     def connections(self) -> list[Connection]:
         return list(Connection.objects.filter(workspace_id=self.workflow.workspace_id))  # type: ignore[attr-defined]
+
+    @cached_property
+    def models(self) -> "Models":
+        from orchestration.llm.client import Models
+
+        return Models({connection.name: connection.endpoint() for connection in self.connections})
 
     @cached_property
     def workflows(self) -> list[Option]:

@@ -10,8 +10,8 @@ from ..edits import conditions
 from ..edits.slots import Slot
 
 BY_WIDGET = {
-    "text": "text", "code": "code", "template": "template", "template_line": "template", "expression": "expression",
-    "node": "node", "preset": "preset", "connection": "connection", "workflow": "workflow", "file": "file",
+    "text": "text", "code": "code", "template": "template", "template_line": "template", "file": "file",
+    "expression": "expression", "node": "node", "preset": "preset", "connection": "connection",
 }  # fmt: skip
 NOT_TYPED = ("switch", "choice", "ticks", "guardrails", "node", "preset", "connection", "workflow")
 VALUE_KINDS = {

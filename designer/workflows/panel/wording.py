@@ -22,11 +22,14 @@ ANYWHERE: dict[Any, str] = {None: "As the workflow says", "agent_decides": "The 
 ENTRIES = {
     "inputs": "input", "variables": "variable", "models": "model", "output": "field", "fields": "field",
     "parameters": "value", "guardrails": "rule of your own", "memories": "memory", "dimensions": "score",
-    "headers": "header", "files": "file", "commands": "command", "extra": "parameter", "arguments": "argument",
+    "headers": "header", "files": "file", "commands": "command", "extra": "parameter",
+    "arguments": "argument",
 }  # fmt: skip
 
 # Folds come in this order. Those that are not named follow, and Advanced is last.
 FOLD_ORDER = ("Inputs", "Models", "Persona", "Task and expected output", "Answer in fields", "Guardrails")
+# An agent has many folds. These are for few people, and go inside Advanced.
+RARE_FOR_AGENTS = ("Memory", "Files", "Coding agent", "Simulation")
 
 WEB_SETTINGS = {
     "request": {"url", "method", "query", "headers", "fields", "body"},

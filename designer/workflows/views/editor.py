@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from pydantic import ValidationError
 
 from designer.accounts.access import WorkspaceRequest, has_role, needs, require
-from designer.connections.actions import connections_of, default_preset, host_for
+from designer.connections.actions import host_for
 from orchestration.assets import folder
 from orchestration.drawing.svg import draw
 from orchestration.drawing.words import arrow_words
@@ -32,6 +32,7 @@ from ..edits.edit import Selection
 from ..edits.merge import Clash
 from ..models import Workflow
 from ..panel.content import MENUS, arrow_choices
+from ..panel.scene import Scene
 from ..state import editor_state
 
 LONGEST_WISH = 4000
@@ -125,22 +126,20 @@ def _read_only(workflow: Workflow, message: Message) -> dict[str, Any]:
 
 @require_POST
 def describe(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
-    from orchestration.llm.client import Models
-
     from ..drafting import draft
 
     workflow = workflow_or_404(request, workflow_id)
     spec, wish = workflow.head.spec(), request.POST.get("wish", "").strip()
-    connections = connections_of(request.workspace)
-    own = (preset for preset in spec.models.values() if preset.connection in connections)
-    preset = next(own, None) or default_preset(request.workspace)
+    scene = Scene(workflow, spec)
+    usable = (preset for preset in spec.models.values() if not scene.models.problem(preset))
+    preset = next(usable, scene.workspace_preset)
     context: dict[str, Any] = {"workflow": workflow, "wish": wish, "needs_model": preset is None}
     try:
         if not 0 < len(wish) <= LONGEST_WISH:
             raise BadInput(f"Say what you want in a sentence or a few, at most {LONGEST_WISH:,} characters.")
         if preset is None:
             raise BadInput("A model drafts this for you, and none is set up yet.")
-        drafted = asyncio.run(draft(spec, wish, Models(connections), preset))
+        drafted = asyncio.run(draft(spec, wish, scene.models, preset))
         changes = difference(spec, drafted)
         if not changes.changes:
             raise BadInput("The model changed nothing. Say more exactly what should be different.")
