@@ -6,6 +6,7 @@ The goal is at most 12 times the CPU time. The exit status is 1 if any format mi
 import gc
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -74,25 +75,27 @@ def sources(size: int) -> dict[str, dict[str, bytes]]:
     return files | {name: {"team.py": program} for name, program in programs.items()}
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    """The least CPU time of several tries."""
-    times = []
+def milliseconds(works: list[Callable[[], object]]) -> list[float]:
+    """The least CPU time of each. They take turns, so that a busy moment does not favour one."""
+    best = [float("inf")] * len(works)
     for _ in range(REPEATS):
-        gc.collect()
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times) * 1000
+        for place, work in enumerate(works):
+            gc.collect()
+            started = time.process_time()
+            work()
+            best[place] = min(best[place], (time.process_time() - started) * 1000)
+    return best
 
 
 def main() -> int:
-    rows: dict[str, list[float]] = {}
+    works: dict[str, list[Callable[[], object]]] = defaultdict(list)
     for size in SIZES:
         for name, files in sources(size).items():
             assert len(read(files).workflow.nodes) == size, name
-            rows.setdefault(f"import {name}", []).append(milliseconds(partial(read, files)))
+            works[f"import {name}"].append(partial(read, files))
         for name in [name for name in FORMATS if name not in ("svg", "png")]:
-            rows.setdefault(f"export {name}", []).append(milliseconds(partial(export, chain(size), name)))
+            works[f"export {name}"].append(partial(export, chain(size), name))
+    rows = {name: milliseconds(pair) for name, pair in works.items()}
     print("| | 100 nodes | 1,000 nodes | Ratio |\n|---|---|---|---|")
     for name, (small, large) in rows.items():
         print(f"| {name} | {small:.1f} ms | {large:.1f} ms | {large / small:.1f} |")

@@ -33,7 +33,7 @@ def errors(workflow):
     return [problem.message for problem in check(workflow) if problem.severity == "error"]
 
 
-def run(workflow, script=(), request="", variables=None, workdir=None):
+def run(workflow, script=(), request="", variables=None, workdir=None, status="finished"):
     """Runs on the real engine against a scripted model. Gives the summary and the model's requests."""
 
     async def go(server):
@@ -48,5 +48,5 @@ def run(workflow, script=(), request="", variables=None, workdir=None):
 
     with ScriptedServer(list(script) if isinstance(script, tuple) else script) as server:
         summary = asyncio.run(go(server))
-        assert summary.status == "finished", summary.error
+        assert summary.status == status, summary.error
     return summary, server.requests

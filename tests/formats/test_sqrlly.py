@@ -24,7 +24,7 @@ def says(node_id, *words, **more):
     }
 
 
-def run_nodes(folder, nodes, files=None, script=(), **settings):
+def run_nodes(folder, nodes, files=None, script=(), status="finished", **settings):
     path = write(
         folder,
         {
@@ -35,7 +35,7 @@ def run_nodes(folder, nodes, files=None, script=(), **settings):
     )
     workflow = load(path, coding_agents=False).workflow
     assert errors(workflow) == []
-    return run(workflow, script, workdir=folder)
+    return run(workflow, script, workdir=folder, status=status)
 
 
 def test_roots_start_together_and_a_join_waits_for_all(tmp_path):
@@ -134,6 +134,14 @@ def test_a_fan_out_gives_each_item_its_keys_and_names_the_results(tmp_path, mani
     summary, _ = run_nodes(tmp_path, nodes)
     assert json.loads(summary.outputs["sum"]) == {"list::a": "a1!", "list::b": "b2!"}
     assert summary.path[-2:] == ["sum", "last"]
+
+
+def test_final_nodes_run_after_a_failed_item_and_the_run_still_fails(tmp_path):
+    execute = {"url": "exit.py", "params": {"args": ["{{ id }}"]}}
+    spread = {"template": {"execute": execute}, "final_nodes": [says("sum", "{{ make_branches }}")]}
+    files = {"exit.py": "import sys; print('ok', end=''); sys.exit(int(sys.argv[1]))"}
+    summary, _ = run_nodes(tmp_path, [says("make", "[0, 1]", fan_out=spread)], files, status="failed")
+    assert json.loads(summary.outputs["sum"]) == {"make::0": "ok"}
 
 
 def test_a_manifest_file_stands_in_when_the_output_is_no_list(tmp_path):

@@ -27,8 +27,9 @@ def read(reading: Reading) -> bool:
     if not members:
         return False
     team = reading.only_last(dict.fromkeys(member.get("workflow", 0) for member in members), "workflow")
+    prompts = {made.owner: made for made in program.find("set_system_prompt") if isinstance(made.owner, Made)}
     agents = {
-        reading.text(member, "name", 1): _agent(reading, member)
+        reading.text(member, "name", 1): _agent(reading, member, prompts.get(member))
         for member in members
         if member.get("workflow", 0) is team
     }
@@ -56,15 +57,14 @@ def _is_workflow(value: Any) -> bool:
     return isinstance(value, Class) and any(map(_is_workflow, value.bases))
 
 
-def _agent(reading: Reading, agent: Made) -> dict[str, Any]:
+def _agent(reading: Reading, agent: Made, new_prompt: Made | None) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "name": reading.text(agent, "name", 1),
         "description": reading.text(agent, "role", 2),
     }
     if isinstance(agent.get("llm"), Made):
         fields["model"] = reading.model_of(agent)
-    prompts = [made for made in reading.program.find("set_system_prompt") if made.owner is agent]
-    own = reading.words(prompts[-1], "prompt", 0) if prompts else reading.words(agent, "system_prompt", 6)
+    own = reading.words(new_prompt, "prompt", 0) if new_prompt else reading.words(agent, "system_prompt", 6)
     tasks = reading.text(agent, "tasks", 3)
     persona = {"title": reading.words(agent, "role", 2), "objective": reading.words(agent, "goals", 4)}
     built = "\n\n".join(

@@ -95,7 +95,7 @@ class Conversion:
             self.graph.views |= {(node.id, view): draft.new_name(f"{node.id} {view}") for view in views}
         self.for_each_node(self.check_node)
         self.refuse_circular_waits()
-        for step in (self.add_node, self.add_views, self.add_arrows):
+        for step in (self.add_node, self.add_views, self.add_arrows, self.outlast_failed_items):
             self.for_each_node(step)
         roots = [node.id for node in nodes if not (node.depends_on or self.graph.routers[node.id])]
         draft.data["start"] = roots or [next((node.id for node in nodes if not node.depends_on), nodes[0].id)]
@@ -190,7 +190,6 @@ class Conversion:
         source = {
             "in": items or ("" if spread.manifest_path else "[]"),
             "file": spread.manifest_path,
-            "carry_on": True,
         }
         steps.append(draft.put(each, {"name": f"{name}: each item", **fields, "for_each": source}))
         self.fan_outs[node.id] = items, each
@@ -228,6 +227,16 @@ class Conversion:
             self.draft.link(self.exits[dependency], waiter)
         if node.route:
             add_route(self.draft, self.exits[node.id], node.route, self.graph)
+
+    def outlast_failed_items(self, node: Node) -> None:
+        """What follows a fan-out runs even if an item failed, and the run still fails."""
+        each = self.fan_outs[node.id][1] if node.fan_out else ""
+        fields = self.draft.nodes.get(each, {})
+        if fields.get("then") and "route" not in fields:
+            fields["for_each"]["carry_on"] = True
+            name = f"{node.name or node.id}: an item failed"
+            failure = self.draft.add(f"{node.id} failed", kind="python", name=name, code=fan_out.FAIL)
+            self.draft.link(each, failure, when="an item failed", **{"if": "None in output"})
 
     def passing_evaluation(self, node_id: str) -> Iterator[str]:
         for router in self.graph.routers[node_id]:

@@ -38,6 +38,10 @@ def main({parameters}):
             branches[{prefix} + str(name)] = {entry}
     return json.dumps(branches)
 '''
+FAIL = """\
+def main():
+    raise RuntimeError("Not every item finished")
+"""
 LIST_WORKTREES = '''\
 import json
 

@@ -36,9 +36,9 @@ def fields_of(file: "Conversion", work: Work, scope: Scope) -> dict[str, Any]:
     execute, settings = work.execute, file.settings
     if execute and execute.url:
         fields = _executed(file, execute, scope)
-        fields["timeout"] = (
-            execute.params.timeout or work.timeout or scope.node.timeout or settings.default_timeout
-        )
+        if fields["kind"] != "workflow":  # A subgraph's own nodes have the timeouts.
+            own = execute.params.timeout or work.timeout or scope.node.timeout
+            fields["timeout"] = own or settings.default_timeout
     elif work.evaluation:
         text = "" if execute else f"[gate-only] {scope.step_id}"
         fields = {"kind": "python", "code": f"def main():\n    return {quoted(text)}\n"}
