@@ -4,9 +4,6 @@ Box 0 is Start. "Across" is the axis along a rank, whichever way the drawing run
 """
 
 import logging
-import subprocess
-import sys
-import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -25,7 +22,7 @@ DEADLINE_SECONDS = 3.0
 POINTS = 72
 
 logger = logging.getLogger(__name__)
-_graphviz_lock = threading.Lock()
+_helper = dot_process.Helper()
 
 
 @dataclass(frozen=True)
@@ -46,8 +43,10 @@ def arrange(count: int, arrows: tuple[Pair, ...], breadth: int, spacing: int) ->
     kept, crossed = _affordable(forward, rank)
     source = _dot_source(count, kept, breadth, spacing)
     try:
-        return _read_plain(_run(source, in_process=count + crossed <= MOST_IN_PROCESS), count)
-    except (OSError, ValueError, ImportError, subprocess.SubprocessError) as error:
+        if count + crossed <= MOST_IN_PROCESS:
+            return _read_plain(dot_process.run_dot(source), count)
+        return _read_plain(_helper.run_dot(source, DEADLINE_SECONDS), count)
+    except (OSError, ValueError, ImportError) as error:
         logger.warning("Graphviz gave no layout for %d nodes, so a simpler one is used: %s", count, error)
         return _in_rows(forward, rank, breadth + spacing)
 
@@ -112,18 +111,8 @@ def _dot_source(count: int, pairs: list[Pair], breadth: int, spacing: int) -> st
     )
 
 
-def _run(source: str, *, in_process: bool) -> bytes:
-    if in_process:
-        with _graphviz_lock:
-            return dot_process.run_dot(source)
-    command = [sys.executable, "-P", dot_process.__file__]
-    return subprocess.run(
-        command, input=source.encode(), capture_output=True, timeout=DEADLINE_SECONDS, check=True
-    ).stdout
-
-
-def _read_plain(plain: bytes, count: int) -> Ranks:
-    rows = [line.split() for line in plain.decode().replace("\\\n", "").splitlines()]
+def _read_plain(plain: str, count: int) -> Ranks:
+    rows = [line.split() for line in plain.replace("\\\n", "").splitlines()]
     centres = {int(row[1]): (float(row[2]), float(row[3])) for row in rows if row[0] == "node"}
     if len(centres) != count:
         raise ValueError("boxes are missing from its output")

@@ -176,10 +176,14 @@ def test_a_large_layout_runs_in_another_process(monkeypatch, caplog):
 
 def test_a_layout_past_its_deadline_falls_back(monkeypatch, caplog):
     monkeypatch.setattr(ranks, "DEADLINE_SECONDS", 0.001)
-    placed = boxes(tangle(200, seed=2))
+    placed = boxes(tangle(600, seed=2))
     assert "a simpler one is used" in caplog.text
-    assert len(placed) == 200
+    assert len(placed) == 600
     assert_apart(placed)
+    caplog.clear()
+    monkeypatch.setattr(ranks, "DEADLINE_SECONDS", 60)
+    assert len(boxes(tangle(200, seed=3))) == 200
+    assert caplog.text == ""
 
 
 def test_images_stand_alone():
