@@ -32,7 +32,11 @@ class Helper:
             if not self._process or self._process.poll() is not None:
                 self.stop()
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+                    [sys.executable, "-P", __file__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
                 )
             process = self._process
             assert process.stdin and process.stdout
@@ -56,7 +60,5 @@ class Helper:
 
 
 if __name__ == "__main__":
-    # Ctrl-C reaches the whole process group, and the server's own message is enough.
-    with contextlib.suppress(KeyboardInterrupt):
-        for line in sys.stdin:
-            print(json.dumps(run_dot(json.loads(line))), flush=True)
+    for line in sys.stdin:
+        print(json.dumps(run_dot(json.loads(line))), flush=True)
