@@ -11,6 +11,7 @@ from .types import OnText, Request
 
 ANSWER = "answer"
 _LONGEST_LIVE = 50_000
+MOST_IN_A_ROW = 5
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -20,6 +21,16 @@ def _object(**properties: Any) -> dict[str, Any]:
         "required": [*properties],
         "additionalProperties": False,
     }
+
+
+def overused(request: Request) -> str | None:
+    """A tool that the model has picked so many times running that it is unlikely to stop by itself."""
+    used = [
+        call["function"]["name"] for message in request.messages for call in message.get("tool_calls") or ()
+    ]
+    has_another_choice = len(request.tools) > 1 or request.tool_choice != "required"
+    stuck = len(used) >= MOST_IN_A_ROW and len(set(used[-MOST_IN_A_ROW:])) == 1
+    return str(used[-1]) if stuck and has_another_choice else None
 
 
 def schema(request: Request) -> dict[str, Any]:

@@ -97,7 +97,7 @@ class Exchange:
                     raise
                 lacks.add(lack)
                 continue
-            quirks.lacks |= lacks - set(also)
+            quirks.lacks |= lacks - {*also, "room"}
             quirks.has_answered = True
             self._pay(route, preset, assembly.usage)
             return self._reply(route, request, prepared, assembly), prepared

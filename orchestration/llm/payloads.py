@@ -1,7 +1,7 @@
 """Writes the request that one model can take, given what it is known to lack."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..spec.presets import RESERVED_PARAMETERS, Preset
@@ -27,6 +27,12 @@ class Prepared:
 def prepare(
     route: Route, preset: Preset, request: Request, quirks: Quirks, lacks: Collection[str], *, stream: bool
 ) -> Prepared:
+    notes: list[str] = []
+    if "tools" in lacks and (overused := choices.overused(request)):
+        request = replace(
+            request, tools=[tool for tool in request.tools if tool["function"]["name"] != overused]
+        )
+        notes.append(f"“{route.model}” kept using the same tool, so it had to do something else this turn.")
     forbidden = request.tool_choice == "none"
     required = request.tool_choice == "required"
     as_choices = (
@@ -47,7 +53,7 @@ def prepare(
     settings = _settings(preset)
     if request.web_search:
         settings.setdefault("web_search_options", {"search_context_size": "medium"})
-    notes = [_left_out(route, name) for name in settings if name in lacks]
+    notes += [_left_out(route, name) for name in settings if name in lacks]
     payload: Payload = {"model": route.model, "messages": messages} | settings
     if native:
         payload["tools"] = list(request.tools)
@@ -66,7 +72,7 @@ def prepare(
         payload |= {"stream": True, "stream_options": {"include_usage": True}}
     if "max_tokens_name" in lacks and "max_tokens" in payload:
         payload["max_completion_tokens"] = payload.pop("max_tokens")
-    notes += _fit_context(route, preset, quirks, payload)
+    notes += _fit_context(route, preset, quirks, payload, no_room="room" in lacks)
     if as_choices:
         lack = "has no tool calling" if "tools" in lacks else "does not use a tool when it must"
         notes.append(f"“{route.model}” {lack}, so it was given its choices as a form to fill in.")
@@ -89,7 +95,9 @@ def _left_out(route: Route, name: str) -> str:
     return f"“{route.model}” does not take the setting “{label}”, so it was left out."
 
 
-def _fit_context(route: Route, preset: Preset, quirks: Quirks, payload: Payload) -> list[str]:
+def _fit_context(
+    route: Route, preset: Preset, quirks: Quirks, payload: Payload, *, no_room: bool
+) -> list[str]:
     """Gives Ollama a context size, since by default it cuts a long input short without saying so."""
     ollama = plain_kind(route.connection.kind) == OLLAMA
     size = preset.context_size or payload.get("num_ctx")
@@ -103,10 +111,14 @@ def _fit_context(route: Route, preset: Preset, quirks: Quirks, payload: Payload)
             size *= 2
         quirks.context_size = size
     if ollama:
-        payload["num_ctx"] = size
-    if tokens <= size:
+        # Told not to truncate, Ollama says when an input does not fit, which no estimate can know.
+        payload |= {"num_ctx": size, "truncate": no_room}
+        # Unbounded, a small model that starts to repeat itself goes on for many contexts.
+        if "num_predict" not in payload:
+            payload.setdefault("max_tokens", size)
+    if tokens <= size and not no_room:
         return []
     return [
-        f"The input is about {tokens:,} tokens, and “{route.model}” reads {size:,} at once, so part of it "
-        "may be lost. Raise the context size in the model's settings, or send less."
+        f"The input, of about {tokens:,} tokens, is more than “{route.model}” reads at once, so part of it "
+        "may be lost. Raise the context size in the model's settings, choose a larger model, or send less."
     ]

@@ -7,6 +7,7 @@ A lack is the name of a parameter, or one of these:
   max_tokens_name   wants max_completion_tokens
   system            no system message
   user_after_tool   the assistant must speak between a tool's result and the user
+  room              Ollama must cut this input short; never remembered, since the next may fit
 """
 
 import re
@@ -85,6 +86,8 @@ def _expected(route: Route) -> set[str]:
 
 def lesson(refusal: Refusal, payload: Payload) -> str | None:
     """What the model lacks, if that is why it refused this payload."""
+    if refusal.cause == "too_long" and payload.get("truncate") is False:
+        return "room"
     if refusal.cause not in ("request", "server", "address", "model"):
         return None
     words = refusal.words

@@ -50,7 +50,6 @@ def test_the_triage_team_hands_off_and_answers(serving, kind, browser, tmp_path)
         expect(status).to_contain_text(re.compile("Finished|Failed|Stopped"), timeout=800_000)
         page.screenshot(path=tmp_path / "run.png")
         run = app.api(f"/runs/{page.url.rstrip('/').rpartition('/')[2]}")
-        print(run)
         assert run["status"] == "finished", run["error"]
         assert run["path"] in (["triage", "tech"], ["triage", "billing"])
         assert run["output"].strip()

@@ -235,7 +235,15 @@ def test_ollama_is_given_room_for_a_long_input_and_warned_past_its_limit():
     assert [asked["options"]["num_ctx"] for asked in server.requests] == [8192, 16384, 16384, 2048]
     assert server.requests[-1]["options"]["min_p"] == 0.1
     assert "notes" not in short | long
-    assert "reads 2,048 at once" in cramped["notes"][0]
+    assert "more than “llama3.2” reads at once" in cramped["notes"][0]
+
+
+def test_an_input_that_ollama_says_it_must_cut_is_noted():
+    too_long = error(400, message="the input length exceeds the context length")
+    with OllamaServer([too_long, "Cut.", "Whole."]) as server:
+        assert "may be lost" in ask(server)["notes"][0]
+        assert "notes" not in ask(server)
+    assert [asked["truncate"] for asked in server.requests] == [False, True, False]
 
 
 def test_ollama_without_tool_calling_chooses_from_a_schema():

@@ -173,6 +173,17 @@ def test_without_tool_calling_an_answer_may_have_fields_that_refer_to_definition
     jsonschema.validate(answer, server.requests[1]["response_format"]["json_schema"]["schema"])
 
 
+def test_a_weak_model_that_is_stuck_on_one_tool_is_made_to_move_on():
+    again = say({"next": {"tool": "call_researcher", "arguments": {}}})
+    turns = []
+    with ScriptedServer([NO_TOOLS, *[again] * 5, "At last."]) as server:
+        while (reply := ask(server, request(*turns, tools=TOOLS[1:])))["tool_calls"]:
+            turns += answered(reply)
+    assert reply["text"] == "At last."
+    assert "kept using the same tool" in reply["notes"][0]
+    assert "response_format" not in server.requests[-1]
+
+
 def test_a_choice_that_was_cut_off_shows_no_json_and_runs_no_call():
     rambling = say('{"next": {"answer": "On and on and', finish_reason="length")
     unfinished = say(
