@@ -28,7 +28,9 @@ class Program(Expressions):
         except BadInput as error:
             reason = error.__context__
             if isinstance(reason, SyntaxError):
-                raise BadFile(f"This is not valid Python: {reason.msg}.", reason.lineno) from None
+                raise BadFile(
+                    f"This is not valid Python: {reason.msg}" + "." * (reason.msg[-1] != "?"), reason.lineno
+                ) from None
             raise
         assert isinstance(tree, ast.Module)
         self.packages: set[str] = set()
