@@ -162,7 +162,7 @@ async def converse(launch: Launch, prompt: str, model: str, permit: Permit, on_t
         except RequestError as error:
             raise Failure(f"The coding agent “{running.name}” {_refusal(error)}") from None
         except ConnectionError:
-            await running.ends_within(1)
+            await running.wait_for_end(1)
             raise Failure(f"The coding agent {running.last_words()}") from None
         except (TimeoutError, ValidationError):
             raise Failure(

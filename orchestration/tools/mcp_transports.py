@@ -69,7 +69,7 @@ class ProcessLink(Link):
         return await stack.enter_async_context(_client(_lines(self.running)))
 
     async def _why_broken(self) -> str:
-        await self.running.ends_within(1)
+        await self.running.wait_for_end(1)
         return f"The MCP server {self.running.last_words()}"
 
 
@@ -100,7 +100,7 @@ async def _lines(running: Running) -> AsyncIterator[Any]:
         with incoming, outgoing:
             yield incoming, outgoing
         running.stdin.close()
-        await running.ends_within(processes.GRACE_SECONDS)
+        await running.wait_for_end(processes.GRACE_SECONDS)
     finally:
         for pump in pumps:
             pump.cancel()

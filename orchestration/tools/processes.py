@@ -49,12 +49,18 @@ class _Watcher(SubprocessStreamProtocol):
         self.loop = asyncio.get_running_loop()
         super().__init__(limit=MAX_OUTPUT_BYTES, loop=self.loop)
         self.exited = asyncio.Event()
+        self.errors_ended = asyncio.Event()
         self.error_tail = b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         assert isinstance(transport, asyncio.SubprocessTransport)
         self.transport = transport
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        super().pipe_connection_lost(fd, exc)
+        if fd == 2:
+            self.errors_ended.set()
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
@@ -76,11 +82,12 @@ class Running:
         self.name, self.process, self.watcher = name, process, watcher
         self.stdin, self.stdout = process.stdin, process.stdout
 
-    async def ends_within(self, seconds: float) -> bool:
+    async def wait_for_end(self, seconds: float | None = None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.watcher.exited.wait()
-        return self.watcher.exited.is_set()
+                # A quick program can be gone before its complaint has been read.
+                await self.watcher.errors_ended.wait()
 
     def last_words(self, printed: bytes = b"") -> str:
         """How it ended, with the end of what it said."""
@@ -140,7 +147,8 @@ async def run(launch: Launch, stdin: str = "") -> str:
                     f"“{running.name}” was stopped because it printed more than "
                     f"{MAX_OUTPUT_BYTES // 10**6} MB. Have it write to a file instead."
                 )
-        if await running.process.wait():
+        await running.wait_for_end()
+        if running.process.returncode:
             raise Failure(running.last_words(bytes(printed)))
         return printed.decode("utf-8-sig", errors="replace")
 
@@ -190,13 +198,13 @@ async def _end(running: Running) -> None:
         family = [parent, *parent.children(recursive=True)]
     try:
         _signal_group(pid, kill=False)
-        await running.ends_within(GRACE_SECONDS)
+        await running.wait_for_end(GRACE_SECONDS)
     finally:
         _signal_group(pid, kill=True)
         for member in family:
             with suppress(psutil.Error):
                 member.kill()
-    await running.ends_within(GRACE_SECONDS)
+    await running.wait_for_end(GRACE_SECONDS)
 
 
 def memory_shortage(limits: Limits) -> str | None:

@@ -1,5 +1,7 @@
 import asyncio
+import os
 import shutil
+import signal
 import sys
 
 import pytest
@@ -9,7 +11,7 @@ from orchestration.tools import processes, programs
 from orchestration.tools.commands import program_command
 from orchestration.tools.host import Host, Secret, allow, programs_of
 from orchestration.tools.programs import Invocation
-from tests.tools.helpers import failure_of, have_ended, pids_in, renderer, wait_for, workflow_of
+from tests.tools.helpers import failure_of, have_ended, is_alive, pids_in, renderer, wait_for, workflow_of
 
 
 def running(host=None, files=None, values=None, **settings):
@@ -77,6 +79,19 @@ def test_long_input_passes_through_and_may_be_ignored():
 def test_a_program_that_fails_says_why(tmp_path, settings, message):
     (tmp_path / "plain").write_text("text")
     assert message in failure_of(running(Host(tmp_path, allow), **settings))
+
+
+def test_a_program_that_fails_at_once_is_still_heard():
+    messages = {failure_of(running(command=["sh", "-c", "echo bad >&2; exit 3"])) for _ in range(20)}
+    assert messages == {"“sh” ended with status 3: bad"}
+
+
+def test_a_child_that_left_the_group_cannot_hold_a_finished_step_open():
+    code = "import subprocess; print(subprocess.Popen(['sleep', '1000'], start_new_session=True).pid)"
+    child = int(wait_for(running(command=[sys.executable, "-c", code])))
+    was_still_there = is_alive(child)
+    os.kill(child, signal.SIGKILL)
+    assert was_still_there
 
 
 def test_only_the_end_of_a_long_complaint_is_kept():
