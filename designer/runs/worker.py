@@ -36,6 +36,7 @@ from .models import Question, Run, Status
 LISTEN_SECONDS = 0.2
 SWEEP_SECONDS = 2
 GRACE_SECONDS = 3
+EXECUTION = "execution"
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +74,9 @@ class Worker:
         """Gives runs a moment to end, and queues the rest for the next worker."""
         self._draining.set()
         wait([held.done for held in self._holding().values()], GRACE_SECONDS)
+        # Only the outermost tasks: a model call cancelled by itself would be recorded as a failure.
+        for held in self._holding().values():
+            held.done.cancel()
         asyncio.run_coroutine_threadsafe(_wind_down(), self._loop).result()
         self._stopped.set()
         self._keeper.join()
@@ -126,6 +130,8 @@ class Worker:
         return Held(execution, journal, set(journal.answered))
 
     async def _execute(self, held: Held) -> None:
+        if task := asyncio.current_task():
+            task.set_name(EXECUTION)
         try:
             await held.execution.run()
             await held.journal.flush()
@@ -224,10 +230,7 @@ def _has_died(worker: str) -> bool:
 
 
 async def _wind_down() -> None:
-    tasks = asyncio.all_tasks() - {asyncio.current_task()}
-    for task in tasks:
-        task.cancel()
-    if tasks:
-        await asyncio.wait(tasks, timeout=GRACE_SECONDS)
+    if executions := [task for task in asyncio.all_tasks() if task.get_name() == EXECUTION]:
+        await asyncio.wait(executions, timeout=GRACE_SECONDS)
     await client.close()
     await tools.close()

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from orchestration.engine.logfile import read_log
 from tests.support.app import App
+from tests.support.axe import serious_violations
 from tests.support.scripted import Hold, LoopbackServer, ScriptedServer, call, error, say
 from tests.support.teams import approval, chain, reaches, start, upload
 
@@ -231,3 +232,18 @@ def test_seven_pages_that_watch_a_run_do_not_hold_up_an_eighth(app, page):
         hold.release()
         for watcher in watchers:
             expect(status(watcher)).to_contain_text("Finished")
+
+
+@pytest.mark.slow
+def test_no_screen_has_a_serious_accessibility_fault(app, page):
+    with ScriptedServer("Draft") as model:
+        workflow = upload(app, approval() | {"inputs": {"urgent": {"type": "yes_no", "default": False}}}, model)
+        waiting = start(app, workflow, wait=True)
+        page.goto(f"/workflows/{workflow}/chat/")
+        page.get_by_label("Message").fill("Hello")
+        button(page, "Send").click()
+        expect(button(page, "Approve")).to_be_visible()
+    own = [f"/workflows/{workflow}/{path}" for path in ("runs/", "runs/new", "chat/")]
+    for url in [page.url, waiting["url"], *own, "/inbox/", "/connections/", "/connections/new", "/nothing"]:
+        page.goto(url)
+        assert serious_violations(page) == [], url

@@ -12,6 +12,7 @@ def test_runs_outlive_a_killed_and_a_stopped_server_and_repeat_no_finished_call(
         "are a.": ["one"],
         "are b.": [say("lost").held(killed), "two"],
         "are c.": [say("lost").held(stopped), "three"],
+        "are slow": [say("lost").held(stopped)] * 8 + ["Done"] * 8,
         "are writer": ["Draft"],
         "are sender": ["Sent"],
     }
@@ -23,12 +24,16 @@ def test_runs_outlive_a_killed_and_a_stopped_server_and_repeat_no_finished_call(
         app.kill()
         app.start()
         stopped.wait(60)
+        slow = upload(app, chain("slow"), model)
+        crowd = [start(app, slow) for _ in range(8)]
+        model.wait_until(lambda: model.calls == 5 + 8)
         app.stop()
         assert app.process.returncode == 0
         app.start()
         assert reaches(app, run, "finished")["outputs"] == {"a": "one", "b": "two", "c": "three"}
         assert app.api(f"/runs/{waiting['id']}/answer", {"wait": True})["output"] == "Sent"
-    assert model.calls == 7
+        assert {reaches(app, other, "finished", "failed")["output"] for other in crowd} == {"Done"}
+    assert model.calls == 7 + 2 * 8
     assert "Traceback" not in app.log
 
 
