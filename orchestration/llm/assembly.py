@@ -176,6 +176,13 @@ class Assembly:
         if self._size > MAX_REPLY:
             raise Refusal("too_large")
 
+    def is_only_talking(self, characters: int) -> bool:
+        """Whether it is still writing, past this length, words that are not the start of a call."""
+        if self._complete or self._calls or self._size <= characters:
+            return False
+        text = "".join(self._text).lstrip()
+        return len(text) > characters and not text.startswith(("{", "[", "<", "`"))
+
     def finish(self) -> None:
         """Call once, after the last chunk. It sets `text`, `thinking`, `calls` and `provider_fields`."""
         if not self._started:

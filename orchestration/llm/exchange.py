@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from ..spec.presets import Preset
 from . import choices, prices
 from .assembly import Assembly, new_call_id
+from .listener import Listener
 from .messages import as_json
 from .payloads import Prepared, prepare
-from .providers import COMPATIBLE
+from .providers import COMPATIBLE, OLLAMA
 from .quirks import lesson, quirks_of
 from .reading import NOTHING, find_json, written_calls
 from .refusals import Refusal
@@ -22,37 +23,13 @@ _ENDINGS = {
     "length": "The reply was cut off at its longest allowed length. Raise “Longest reply” if it needs more.",
     "content_filter": "The provider's content filter stopped the reply.",
 }
+# A weak model that should be calling a tool can talk until its context is full, so it is not heard out.
+_LONGEST_PREAMBLE = 600
+_LOCAL = (COMPATIBLE, OLLAMA)
 
 
-class Listener:
-    """Passes streamed text on, and takes it back when the reply turns out to be another."""
-
-    def __init__(self, on_text: OnText) -> None:
-        self._on_text = on_text
-        self._text: list[str] = []
-        self._spoke = False
-
-    def hear(self, kind: Literal["text", "thinking", "restart"], text: str) -> None:
-        self._spoke = True
-        if kind == "text":
-            self._text.append(text)
-        self._on_text(kind, text)
-
-    def hear_thinking(self, kind: Literal["text", "thinking", "restart"], text: str) -> None:
-        if kind == "thinking":
-            self.hear(kind, text)
-
-    def restart(self) -> None:
-        if self._spoke:
-            self._on_text("restart", "")
-        self._text, self._spoke = [], False
-
-    def settle(self, text: str) -> None:
-        """Makes what was heard equal to the final text."""
-        if not text.startswith("".join(self._text)):
-            self.restart()
-        if rest := text[sum(map(len, self._text)) :]:
-            self.hear("text", rest)
+class _IgnoredTools(Exception):
+    """The model answered in text when it had to use a tool."""
 
 
 class Exchange:
@@ -66,16 +43,16 @@ class Exchange:
         self._chose = False
 
     async def ask(self, route: Route, preset: Preset) -> Reply:
-        request, lacks = self.request, quirks_of(route).lacks
-        reply, prepared = await self._adapting(route, preset, request)
-        if "tools" in prepared.payload and not reply["tool_calls"] and request.tool_choice != "none":
-            if request.tool_choice == "required":
-                reply, prepared = await self._adapting(route, preset, request, "required")
-                if self._chose:
-                    lacks.add("required")
-            elif request.schema and "data" not in reply:
-                # It has done with its tools, so the schema can now be enforced.
-                reply, prepared = await self._adapting(route, preset, replace(request, tools=()))
+        request = self.request
+        try:
+            reply, prepared = await self._adapting(route, preset, request)
+        except _IgnoredTools:
+            reply, prepared = await self._adapting(route, preset, request, "required")
+            if self._chose:
+                quirks_of(route).lacks.add("required")
+        if request.schema and prepared.offers_tools and not reply["tool_calls"] and "data" not in reply:
+            # It has done with its tools, so the schema can now be enforced.
+            reply, prepared = await self._adapting(route, preset, replace(request, tools=()))
         if self._listener and not request.schema:
             self._listener.settle(reply["text"])
         return reply
@@ -100,7 +77,10 @@ class Exchange:
             quirks.lacks |= lacks - {*also, "room"}
             quirks.has_answered = True
             self._pay(route, preset, assembly.usage)
-            return self._reply(route, request, prepared, assembly), prepared
+            reply = self._reply(route, request, prepared, assembly)
+            if prepared.offers_tools and request.tool_choice == "required" and not reply["tool_calls"]:
+                raise _IgnoredTools
+            return reply, prepared
 
     async def _receive(self, route: Route, preset: Preset, request: Request, prepared: Prepared) -> Assembly:
         on_text: OnText | None = None
@@ -109,6 +89,9 @@ class Exchange:
             on_text = listener.hear_thinking if request.schema else listener.hear
             on_text = choices.answer_only(on_text) if prepared.as_choices else on_text
         assembly = Assembly(on_text)
+        must_call = (
+            prepared.offers_tools and request.tool_choice == "required" and route.connection.kind in _LOCAL
+        )
         send = await _transport(route)
         seconds = preset.timeout or route.connection.timeout
         loop = asyncio.get_running_loop()
@@ -120,6 +103,8 @@ class Exchange:
             ):
                 async for chunks in batches:
                     _add(assembly, chunks)
+                    if must_call and assembly.is_only_talking(_LONGEST_PREAMBLE):
+                        raise _IgnoredTools
                     if on_text:
                         deadline.reschedule(loop.time() + seconds)
         except TimeoutError:

@@ -21,6 +21,8 @@ class Prepared:
     payload: Payload
     # Whether the tools went as a JSON schema of choices.
     as_choices: bool
+    # Whether they went as tools, and may be used.
+    offers_tools: bool
     notes: list[str]
 
 
@@ -76,7 +78,8 @@ def prepare(
     if as_choices:
         lack = "has no tool calling" if "tools" in lacks else "does not use a tool when it must"
         notes.append(f"“{route.model}” {lack}, so it was given its choices as a form to fill in.")
-    return Prepared({name: value for name, value in payload.items() if name not in lacks}, as_choices, notes)
+    payload = {name: value for name, value in payload.items() if name not in lacks}
+    return Prepared(payload, as_choices, native and not forbidden, notes)
 
 
 def _settings(preset: Preset) -> dict[str, Any]:

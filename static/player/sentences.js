@@ -62,6 +62,10 @@ function arrowLine(arrow, name, sheet) {
   );
 }
 
+function modelNotes(effect) {
+  return effect?.ended?.outcome?.notes?.map((note) => aside(note));
+}
+
 function turnWords({ ended }, result) {
   if (!ended) return "is cut off";
   if (ended.error) return "gets no reply";
@@ -98,7 +102,7 @@ const TELLERS = {
         thinking(outcome?.thinking),
         result ? shown(result.output, result.html) : (error || outcome?.text) && shown(error ?? outcome.text),
         !outcome?.text && outcome?.tool_calls?.map((call) => said(call.arguments)),
-        outcome?.notes?.map((note) => aside(note)),
+        modelNotes(effect),
       ],
     ];
   },
@@ -146,12 +150,13 @@ const TELLERS = {
           aside(`Ignored, as the first handoff wins: ${event.ignored.map(name).join(", ")}`),
         event.travels && folded("What goes with it", along),
         thinking(effect?.ended?.outcome?.thinking),
+        modelNotes(effect),
       ],
     ];
   },
   call: ({ event, callee, effect }, name) => [
     [who(name(event.source)), verb("call", "calls"), who(callee.name)],
-    () => [said(event.input), thinking(effect?.ended?.outcome?.thinking)],
+    () => [said(event.input), thinking(effect?.ended?.outcome?.thinking), modelNotes(effect)],
   ],
   routed({ event }, name, player) {
     const taken = event.arrows.filter((arrow) => arrow.fired).map((arrow) => name(arrow.to));

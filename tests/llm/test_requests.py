@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from orchestration.llm.messages import repair
 from tests.support.asking import SYSTEM, VERDICT, Heard, answered, ask, failure_of, request, tool, user
-from tests.support.scripted import ScriptedServer, call, error, say, unpaired
+from tests.support.scripted import Hold, ScriptedServer, call, error, say, unpaired
 
 TOOLS = [tool("transfer_to_billing"), tool("call_researcher")]
 CHOSEN = say({"next": {"tool": "transfer_to_billing", "arguments": {"input": "A refund"}}})
@@ -171,6 +171,13 @@ def test_without_tool_calling_an_answer_may_have_fields_that_refer_to_definition
     with ScriptedServer([NO_TOOLS, say(answer)]) as server:
         assert ask(server, request(tools=TOOLS, schema=schema))["data"] == {"route": "a"}
     jsonschema.validate(answer, server.requests[1]["response_format"]["json_schema"]["schema"])
+
+
+def test_a_model_that_talks_on_when_it_must_use_a_tool_is_not_heard_out():
+    endless = say("On and on. " * 200).held(Hold(), after_chunks=100)
+    with ScriptedServer([endless, CHOSEN]) as server:
+        assert ask(server, request(tools=TOOLS, tool_choice="required"), on_text=Heard())["tool_calls"]
+        server.wait_until(lambda: server.closed == 1)
 
 
 def test_a_weak_model_that_is_stuck_on_one_tool_is_made_to_move_on():
