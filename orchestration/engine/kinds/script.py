@@ -36,7 +36,8 @@ async def run_main(context: Context, code: str, arguments: Mapping[str, Any]) ->
     """What main(...) returned, as `value`, and the `variables` that it changed."""
 
     async def work() -> dict[str, Any]:
-        returned = await sandbox.run_main(code, dict(arguments))
+        timeout = context.scope.workflow.nodes[context.node_id].timeout
+        returned = await sandbox.run_main(code, dict(arguments), seconds=timeout)
         before, after = arguments.get(VARIABLES, {}), plain(returned.variables or {})
         changed = {
             name: value for name, value in after.items() if name not in before or before[name] != value
