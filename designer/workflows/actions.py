@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, NamedTuple
-from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
+from pydantic import ValidationError
 
 from designer.accounts.models import Workspace
 from designer.connections.actions import default_preset
 from orchestration.errors import BadInput
 from orchestration.formats import export as exporting
 from orchestration.formats.bundle import bundle
+from orchestration.formats.mistakes import explain
 from orchestration.spec import ARROW_KINDS, SubWorkflow, WorkflowSpec
 
 from . import deltas
+from .edits.inner import stored_id, with_readable_names
 from .models import Edge, Node, Revision, Version, Workflow
 
 UNTITLED = "Untitled workflow"
@@ -118,14 +120,6 @@ def take_from_bin(workflow: Workflow) -> None:
     workflow.save(update_fields=["deleted_at"])
 
 
-def stored_id(reference: object) -> UUID | None:
-    """A workflow node names a stored workflow by its id. Any other name is an included workflow's."""
-    try:
-        return UUID(reference) if isinstance(reference, str) else None
-    except ValueError:
-        return None
-
-
 def bundled(revision: Revision) -> WorkflowSpec:
     """The revision with the latest revision of every stored workflow that it runs, however deep."""
 
@@ -147,7 +141,7 @@ def bundled(revision: Revision) -> WorkflowSpec:
 
 def export(workflow: Workflow, format: str) -> exporting.Exported:
     """The latest revision as a file. Stored workflows travel with it, and so does the workspace's model."""
-    spec = bundled(workflow.head)
+    spec = with_readable_names(bundled(workflow.head))
     if not spec.models and (default := default_preset(workflow.workspace)):
         spec = spec.model_copy(update={"models": {"main": default}})
     return exporting.export(spec, format)
@@ -159,6 +153,11 @@ def _next(head: Revision, user: User, summary: str, origin: Origin, **links: int
 
 
 def _append(workflow: Workflow, old: WorkflowSpec, new: WorkflowSpec, revision: Revision) -> Revision:
+    try:
+        # Edits copy without checking. What is over a limit here could never be read back.
+        WorkflowSpec.model_validate(dict(new))
+    except ValidationError as error:
+        raise BadInput(explain(error)[0].text) from None
     since = WorkflowSpec() if revision.number == revision.snapshot_number else old
     revision.workflow, revision.renamed = workflow, deltas.renamed(old, new)
     revision.delta = json.dumps(deltas.between(since, new), ensure_ascii=False, separators=(",", ":"))

@@ -41,7 +41,12 @@ def difference(old: WorkflowSpec, new: WorkflowSpec) -> Difference:
             note(key, Change("removed", f"Removed “{name}”"))
         elif key not in old.nodes:
             note(
-                key, Change("added", f"Added “{name}”", _altered(type(node)(kind=node.kind), node, "").texts)
+                key,
+                Change(
+                    "added",
+                    f"Added “{name}”",
+                    _altered(type(node)(kind=node.kind, name=node.name), node, "").texts,
+                ),
             )
         elif (change := _altered(old.nodes[key], node, f"“{name}”")).text:
             note(key, change)

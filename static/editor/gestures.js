@@ -167,6 +167,9 @@ canvas.addEventListener("pointerdown", (down) => {
   listen("pointercancel", () => finish(null));
 }, true);
 
+// Otherwise a quick drag counts as a flick, and the browser swallows the tap that follows it.
+canvas.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
+
 canvas.addEventListener("click", (event) => {
   if (justDragged || event.target.closest(".tip")) return;
   const element = event.target.closest(`${CARDS}, [data-edge]`);

@@ -69,7 +69,8 @@ function updateField(old, fresh, justSaved) {
   const agrees = old.dataset.stamp === fresh.dataset.stamp;
   if (agrees) old.seen = fresh.seen;
   const active = old.contains(document.activeElement) ? document.activeElement : null;
-  const inUse = active?.matches(`${TYPED}, [data-insert]`) || old.querySelector("[data-inserting]");
+  // A choice from a menu can change which controls the field has, so it is drawn again.
+  const inUse = (!old.chosen && active?.matches(`${TYPED}, [data-insert]`)) || old.querySelector("[data-inserting]");
   if (old.refusal || old.unsent || outbox.isWaiting(keyOf(old)) || old.drawn === fresh.drawn || (inUse && agrees)) return;
   const place = [...old.querySelectorAll(CONTROLS)].indexOf(active);
   old.replaceWith(fresh);
@@ -133,7 +134,7 @@ on("answer", ({ answer, entry, current }) => {
 panel.addEventListener("input", ({ target }) => {
   const field = target.closest("[data-field]");
   if (!field) return;
-  field.drawn = null;
+  Object.assign(field, { drawn: null, chosen: !target.matches(TYPED) });
   // Others refer to an entry by its name, so half a name is not worth sending.
   if ("onLeaving" in field.dataset) field.unsent = true;
   else save(field);

@@ -43,7 +43,7 @@ class Editor:
 
     def drag(self, element, to):
         """Drags to another element, or to a point."""
-        self.page.wait_for_function("document.getAnimations().length === 0")
+        self.page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
         self.page.mouse.move(*centre(element))
         self.page.mouse.down()
         self.page.mouse.move(*(to if isinstance(to, tuple) else centre(to)), steps=3)

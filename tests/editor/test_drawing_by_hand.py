@@ -8,7 +8,7 @@ def test_arrows_are_drawn_changed_and_refused_with_a_reason(editor, page):
     editor.draw_arrow("billing", "researcher", "calls")
     assert ("billing", "calls", "researcher") in editor.arrows
 
-    editor.panel.get_by_role("button", name="then").click()
+    editor.panel.get_by_role("button", name="this happens next").click()
     editor.settle()
     editor.press("Reverse")
     assert ("researcher", "then", "billing") in editor.arrows

@@ -59,9 +59,9 @@ def test_the_triage_team_is_drawn_and_run_in_at_most_25_actions(newcomer, record
         page.get_by_role("button", name="Run", exact=True).click()
         page.get_by_role("button", name="Add a model").last.click()
         page.get_by_label("Provider").select_option("openai_compatible")
-        page.get_by_label("Address").fill(model.url)
+        page.get_by_role("dialog").get_by_label("Address").fill(model.url)
         page.get_by_role("button", name="Save").click()
-        page.get_by_label("Request").fill("The app crashes.")
+        page.get_by_role("dialog").get_by_label("Request").fill("The app crashes.")
         model.play(script)
         page.get_by_role("dialog").get_by_role("button", name="Run", exact=True).click()
         expect(page.locator(".player")).to_contain_text("Update it.")
@@ -91,7 +91,7 @@ def test_a_description_is_repaired_shown_as_a_difference_and_undone_in_one_step(
         page.keyboard.press("Enter")
         expect(page.locator('#draft .added[data-node="reviewer"]')).to_be_visible()
         assert "reviewer" in str(model.requests[-1].last)
-    assert "reviewer" not in editor.saved.nodes
+    assert app.api(f"/workflows/{editor.id}")["revision"] == 1
     editor.press("Accept")
     assert ("tech", "then", "reviewer") in editor.arrows
     editor.press("Undo")

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from designer.workflows import actions, models
 from designer.workflows.edits import arrows
 from orchestration.errors import BadInput
+from orchestration.formats import yaml_file
 from orchestration.spec import MAX_NODES, NODE_TYPES
 
 
@@ -75,6 +76,12 @@ def test_one_node_past_the_limit_is_refused(tab):
     assert len(tab.spec.nodes) == 4
 
 
+def test_one_arrow_past_the_limit_is_refused(tab, monkeypatch):
+    monkeypatch.setattr("orchestration.spec.workflow.MAX_ARROWS", 3)
+    assert "at most 3 arrows" in tab.send("connect", "billing", "researcher")["refused"]
+    assert tab.revision == 1
+
+
 def test_a_command_that_is_sent_again_happens_once(tab):
     for _ in range(2):
         tab.do("add", id="one", revision=1)
@@ -136,6 +143,9 @@ def test_stored_workflows_are_bundled_however_deep_and_only_from_the_workspace(s
     middle = store(f"nodes: {{a: {{kind: workflow, workflow: '{leaf.id}'}}}}")
     top = store(f"nodes: {{b: {{kind: workflow, workflow: '{middle.id}'}}}}")
     assert set(actions.bundled(top.head).workflows) == {str(leaf.id), str(middle.id)}
+    exported = yaml_file.parse(actions.export(top, "yaml").content.decode()).workflow
+    assert exported.workflows[exported.nodes["b"].workflow].nodes["a"].workflow == "support-triage"
+    assert exported.workflows["support-triage"] == leaf.head.spec()
     actions.move_to_bin(leaf)
     with pytest.raises(BadInput, match="“Support triage” is in the bin"):
         actions.bundled(top.head)

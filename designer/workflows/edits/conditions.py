@@ -100,7 +100,7 @@ def _read(tree: ast.expr, subjects: list[str]) -> Clause | None:
             continue
         for key, test in TESTS.items():
             wanted = {"text": str, "number": int | float}.get(test.takes)
-            for value in [value for value in values if isinstance(value, wanted)] if wanted else [""]:  # type: ignore[arg-type]
+            for value in [value for value in values if isinstance(value, wanted)] if wanted else [""]:
                 forms = [test.form, *ALSO_READ.get(key, [])]
                 if any(form.format(s=plain, v=repr(value)) == text for form in forms):
                     return Clause(subject, key, str(value))

@@ -27,7 +27,7 @@ def _merge(base: Any, mine: Any, theirs: Any, path: list[str]) -> Any:
     if isinstance(mine, dict) and isinstance(theirs, dict):
         base = base if isinstance(base, dict) else {}
         merged = {
-            key: _merge(*(side.get(key, ABSENT) for side in (base, mine, theirs)), [*path, key])
+            key: _merge(base.get(key, ABSENT), mine.get(key, ABSENT), theirs.get(key, ABSENT), [*path, key])
             for key in mine | theirs
         }
         return {key: value for key, value in merged.items() if value is not ABSENT}

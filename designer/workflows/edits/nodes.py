@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from orchestration.drawing.facts import inner_workflow
 from orchestration.errors import BadInput
-from orchestration.formats.bundle import bundle
 from orchestration.spec import MAX_NODES, NODE_TYPES, START, ArrowKind, Edge, WorkflowSpec
 from orchestration.spec.patterns import PATTERNS
 from orchestration.spec.renaming import named_in_code, rename
@@ -134,7 +132,7 @@ def excerpt(spec: WorkflowSpec, node_ids: Sequence[str]) -> WorkflowSpec:
         section: {key: value for key, value in getattr(spec, section).items() if key in text}
         for section in SHARED_SECTIONS
     }
-    return WorkflowSpec.model_construct(nodes=nodes, **named)
+    return WorkflowSpec.model_validate({"nodes": nodes, **named})
 
 
 def paste(spec: WorkflowSpec, copied: WorkflowSpec) -> Edit:
@@ -153,15 +151,6 @@ def paste(spec: WorkflowSpec, copied: WorkflowSpec) -> Edit:
     sections = {s: getattr(spec, s) | getattr(copied, s) | getattr(spec, s) for s in SHARED_SECTIONS}
     changed = with_nodes(spec, copied.nodes).model_copy(update=sections)
     return Edit(changed, f"Pasted {_named(copied, list(copied.nodes))}", Selection.of(*copied.nodes))
-
-
-def standing_alone(spec: WorkflowSpec, node_id: str) -> WorkflowSpec:
-    """The workflow inside a node, with the models, files and workflows that it borrowed."""
-    inner = inner_workflow(spec.nodes[node_id], spec) or WorkflowSpec()
-    whole = bundle(inner, spec.files.get, spec.workflows.get)
-    return whole.model_copy(
-        update={"name": inner.name or spec.name_of(node_id), "models": inner.models or spec.models}
-    )
 
 
 def _last(spec: WorkflowSpec) -> str:

@@ -29,6 +29,7 @@ from ..commands import Command, RevisionNumber
 from ..difference import difference
 from ..edits import arrows, nodes
 from ..edits.edit import Selection
+from ..edits.inner import standing_alone, stored_id
 from ..edits.merge import Clash
 from ..models import Workflow
 from ..panel.content import MENUS, arrow_choices
@@ -189,9 +190,9 @@ def open_inner(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
         node = spec.nodes.get(node_id)
         if not isinstance(node, SubWorkflow):
             raise BadInput("That node is no longer on the drawing.")
-        if (stored := actions.stored_id(node.workflow)) and node.workflow not in spec.workflows:
+        if (stored := stored_id(node.workflow)) and node.workflow not in spec.workflows:
             return HttpResponseClientRedirect(workflow_or_404(request, stored).get_absolute_url())
-        inner = actions.create(request.workspace, nodes.standing_alone(spec, node_id), request.user)
+        inner = actions.create(request.workspace, standing_alone(spec, node_id), request.user)
         changed = arrows.with_settings(spec, node_id, workflow=str(inner.id))
         actions.save(workflow, changed, request.user, f"Made “{inner.name}” a workflow of its own")
     return HttpResponseClientRedirect(inner.get_absolute_url())
