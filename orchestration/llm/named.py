@@ -25,6 +25,12 @@ _OLLAMA_OPTIONS = frozenset({
     "num_ctx", "num_predict", "num_keep", "num_batch", "num_gpu", "num_thread", "min_p", "typical_p",
     "repeat_penalty", "repeat_last_n", "mirostat", "mirostat_eta", "mirostat_tau",
 })  # fmt: skip
+_OLLAMA_MODEL = {
+    "litellm_provider": "ollama",
+    "mode": "chat",
+    "input_cost_per_token": 0,
+    "output_cost_per_token": 0,
+}
 _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_OFFLINE_MODE": "true",
@@ -64,6 +70,9 @@ def _import() -> None:
 async def send(route: Route, payload: Payload) -> AsyncGenerator[list[Chunk]]:
     from .wire import carrying
 
+    if plain_kind(route.connection.kind) == OLLAMA:
+        # litellm asks about a model that it does not know at Ollama's default address, and blocks to do so.
+        _litellm.model_cost.setdefault(f"ollama_chat/{route.model}", dict(_OLLAMA_MODEL))
     async with carrying(route.connection) as wire:
         try:
             response = await _litellm.acompletion(**_arguments(route, payload))

@@ -310,3 +310,12 @@ def test_bedrock_signs_with_the_connection_s_own_keys():
         assert ask(models, model="amazon.nova-lite-v1:0")["usage"]["input_tokens"] == 9
     assert server.path == "/model/amazon.nova-lite-v1%3A0/converse"
     assert re.search("Credential=AKIAOWN/.*/eu-west-1/bedrock", server.signature)
+
+
+def test_a_secret_that_litellm_adds_from_the_environment_stops_the_request(monkeypatch):
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "from-the-environment")
+    options = {"aws_region_name": "eu-west-1", "aws_access_key_id": "AKIAOWN", "aws_secret_access_key": "own"}
+    with Bedrock() as server:
+        models = Models({"AWS": Connection("AWS", "bedrock", server.origin, options=options)})
+        assert "AWS_BEARER_TOKEN_BEDROCK" in str(failure_of(models, model="amazon.nova-lite-v1:0"))
+    assert not hasattr(server, "signature")

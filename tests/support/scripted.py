@@ -19,7 +19,7 @@ from dataclasses import dataclass, field, replace
 from aiohttp import web
 
 MODEL = "scripted"
-_used_ports = set()
+used_ports = set()
 
 
 class Hold:
@@ -147,11 +147,11 @@ class LoopbackServer:
     def __init__(self, port=0):
         self._socket = socket.create_server(("127.0.0.1", port), backlog=1024)
         # The client remembers what it learns about an address, so no two tests may share one.
-        while not port and self._socket.getsockname()[1] in _used_ports:
+        while not port and self._socket.getsockname()[1] in used_ports:
             self._socket.close()
             self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.port = self._socket.getsockname()[1]
-        _used_ports.add(self.port)
+        used_ports.add(self.port)
         self.origin = f"http://127.0.0.1:{self.port}"
 
     async def handle(self, request):
