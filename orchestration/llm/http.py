@@ -6,6 +6,7 @@ import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cache, lru_cache
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -21,10 +22,17 @@ MAX_BODY = 4 * MAX_REPLY
 _MAX_COMPLAINT = 200_000
 
 
+async def _note_reuse(session: object, trace: SimpleNamespace, details: object) -> None:
+    trace.trace_request_ctx["reused"] = True
+
+
 def _new_session() -> aiohttp.ClientSession:
+    tracing = aiohttp.TraceConfig()
+    tracing.on_connection_reuseconn.append(_note_reuse)
     # No cookies: the session is shared by every connection, and by every workspace.
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
+        trace_configs=[tracing],
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
     )
@@ -37,20 +45,34 @@ _session = Lasting(_new_session, aiohttp.ClientSession.close)
 async def opened(
     method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, encoded: bool = False
 ) -> AsyncIterator[aiohttp.ClientResponse]:
-    session = await _session.get()
     try:
-        async with session.request(
-            method,
-            URL(url, encoded=encoded),
-            data=body,
-            headers=headers,
-            allow_redirects=False,
-            proxy=_proxy(url),
-            ssl=_trust() if url.startswith("https") else True,
-        ) as response:
+        async with await _send(method, URL(url, encoded=encoded), headers, body, _proxy(url)) as response:
             yield response
     except aiohttp.ClientError as error:
         raise refusal_for(error) from None
+
+
+async def _send(
+    method: str, url: URL, headers: Mapping[str, str], body: bytes | None, proxy: str | None
+) -> aiohttp.ClientResponse:
+    session = await _session.get()
+    while True:
+        socket = {"reused": False}
+        try:
+            return await session.request(
+                method,
+                url,
+                data=body,
+                headers=headers,
+                allow_redirects=False,
+                proxy=proxy,
+                ssl=_trust() if url.scheme == "https" else True,
+                trace_request_ctx=socket,
+            )
+        except aiohttp.ClientConnectionError:
+            # A kept socket that the server had closed, as llama-server does after a stream, is no fault.
+            if not socket["reused"]:
+                raise
 
 
 def refusal_for(error: aiohttp.ClientError) -> Refusal:

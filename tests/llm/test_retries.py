@@ -122,6 +122,27 @@ def test_half_a_reply_is_taken_back_and_asked_for_again(broken, waits):
         assert ask(server, on_text=heard)["text"] == heard.shown() == "Whole."
 
 
+class OneReplyASocket(ScriptedServer):
+    """Says nothing of closing, and hangs up on a socket's second request."""
+
+    used = ()
+
+    async def handle(self, request):
+        if request.transport in self.used:
+            request.transport.close()
+            raise asyncio.CancelledError
+        self.used = (*self.used, request.transport)
+        return await super().handle(request)
+
+
+def test_a_kept_socket_that_the_server_closed_costs_no_retry():
+    async def twice(models):
+        return [(await models.complete([Preset()], request(), retries=0))["text"] for _ in range(2)]
+
+    with OneReplyASocket(["One.", "Two."]) as server:
+        assert asyncio.run(twice(server.models())) == ["One.", "Two."]
+
+
 def test_a_redirect_is_reported_and_the_key_stays_home():
     with ScriptedServer() as elsewhere:
         moved = error(307, {"Location": f"{elsewhere.url}/chat/completions?token=private"})
