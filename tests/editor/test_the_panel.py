@@ -1,3 +1,7 @@
+import json
+import sys
+from pathlib import Path
+
 from playwright.sync_api import expect
 
 from tests.editor.editing import Editor
@@ -92,3 +96,24 @@ def test_a_sub_workflow_is_opened_from_its_node(app, page):
     editor.card("part").dblclick()
     expect(editor.card("inner")).to_be_visible()
     assert editor.saved.nodes["part"].workflow in page.url
+
+
+def test_an_mcp_servers_tools_are_listed_and_picked_once_it_is_allowed(app, page):
+    command = [sys.executable, str(Path(__file__).parents[1] / "tools" / "servers" / "notes_mcp.py")]
+    editor = Editor(app, page, json.dumps({"nodes": {"notes": {"kind": "mcp", "command": command}}}))
+    editor.select("notes")
+    editor.press("Pick from the server’s tools")
+    editor.press("Allow and list its tools")
+    page.get_by_role("dialog").get_by_role("checkbox", name="hang").check()
+    editor.press("Offer these")
+    assert editor.saved.nodes["notes"].tools == ["hang"]
+
+
+def test_an_uploaded_file_travels_with_the_workflow(app, page):
+    editor = Editor(app, page, "nodes: {step: {kind: program}}")
+    editor.select("step")
+    with page.expect_file_chooser() as chooser:
+        editor.press("Upload a file for Or a script")
+    chooser.value.set_files({"name": "go.py", "mimeType": "text/plain", "buffer": b"\xef\xbb\xbfprint(1)\r\n"})
+    expect(editor.panel.get_by_label("Or a script", exact=True)).to_have_value("go.py")
+    assert editor.saved.files == {"go.py": "print(1)\n"}

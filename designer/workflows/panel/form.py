@@ -9,7 +9,6 @@ from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.drawing.words import condition_words
 from orchestration.spec import BUILT_IN_RULES, Agent, Arrow, Http, Mcp, Part, Person, Preset, Teamwork, Then
-from orchestration.tools.search_services import SEARCH_SERVICES
 
 from ..edits import conditions
 from ..edits.models import model_choice
@@ -205,8 +204,8 @@ def _options(slot: Slot, control: str, scene: Scene) -> list[Option]:
         return [Option("", "Choose a workflow…"), *scene.workflows]
     if control == "connection":
         searching = isinstance(slot.owner, Http)
-        names = [c.name for c in scene.connections if (c.kind in SEARCH_SERVICES) == searching]
-        return [Option("", "The workspace’s first"), *(Option(name, name) for name in names)]
+        named = [Option(c.name, c.name) for c in (scene.search_services if searching else scene.connections)]
+        return [Option("", "Choose a search service…" if searching else "The workspace’s default"), *named]
     default = next(iter(spec.models.values()), scene.workspace_preset)
     used = {(preset.connection, preset.model) for preset in [*spec.models.values(), default] if preset}
     others = [

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from designer.connections.models import Connection
-from orchestration.spec import Agent, BaseNode, Person, Preset, WorkflowSpec
+from designer.connections.actions import model_connections
+from designer.connections.models import Connection, Secret
+from orchestration.llm.client import Models
+from orchestration.spec import Agent, BaseNode, Http, Mcp, Person, Preset, Program, WorkflowSpec
 from orchestration.spec.names import BUILT_IN_NAMES, earlier_steps, names_for, reference, variable_names
+from orchestration.tools.search_services import SEARCH_SERVICES
 
 from ..models import Workflow
-
-if TYPE_CHECKING:
-    from orchestration.llm.client import Models
 
 # Menus list the nearest earlier steps. Others can still be typed by name.
 LONGEST_MENU = 150
@@ -38,17 +38,20 @@ class Scene:
 
     @cached_property
     def connections(self) -> list[Connection]:
-        return list(Connection.objects.filter(workspace_id=self.workflow.workspace_id))  # type: ignore[attr-defined]
+        """Those that offer models."""
+        return list(model_connections(self.workflow.workspace))
+
+    @property
+    def search_services(self) -> list[Connection]:
+        return list(Connection.objects.filter(workspace=self.workflow.workspace, kind__in=SEARCH_SERVICES))
 
     @cached_property
-    def models(self) -> "Models":
-        from orchestration.llm.client import Models
-
+    def models(self) -> Models:
         return Models({connection.name: connection.endpoint() for connection in self.connections})
 
     @cached_property
     def workflows(self) -> list[Option]:
-        stored = Workflow.objects.filter(workspace_id=self.workflow.workspace_id, deleted_at=None)  # type: ignore[attr-defined]
+        stored = Workflow.objects.filter(workspace=self.workflow.workspace, deleted_at=None)
         included = [
             Option(key, f"{inner.name or key} (included)") for key, inner in self.spec.workflows.items()
         ]
@@ -64,7 +67,7 @@ class Scene:
     def insertable(self) -> list[Option]:
         """What a text can show, as a template names it."""
         if self.node:
-            return [Option(*available) for available in names_for(self.spec, self.node_id)]
+            return [Option(*available) for available in names_for(self.spec, self.node_id)] + self._secrets()
         return [
             Option(*pair) for pair in ({"input": BUILT_IN_NAMES["input"]} | variable_names(self.spec)).items()
         ]
@@ -127,6 +130,12 @@ class Scene:
 
     def describe(self, preset: Preset) -> str:
         return ", ".join(filter(None, [preset.connection, preset.model])) or "the workspace’s model"
+
+    def _secrets(self) -> list[Option]:
+        if not isinstance(self.node, Http | Mcp | Program):
+            return []
+        names = Secret.objects.filter(workspace=self.workflow.workspace).values_list("name", flat=True)
+        return [Option(f"secrets.{name}", f"Secret: {name}") for name in names]
 
     def _fields(self, node_id: str, answer: str, *, only: str = "") -> Iterator[Option]:
         node, name = self.spec.nodes.get(node_id), self.spec.name_of(node_id)

@@ -14,6 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from pydantic import ValidationError
 
 from designer.accounts.access import WorkspaceRequest, has_role, needs, require
+from designer.connections import reach
 from designer.connections.actions import host_for
 from orchestration.assets import folder
 from orchestration.drawing.svg import draw
@@ -172,14 +173,20 @@ def mcp_tools(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
     from orchestration.tools.mcp import list_tools
 
     spec = workflow_or_404(request, workflow_id).head.spec()
-    node = spec.nodes.get(request.POST.get("node", ""))
+    node = spec.nodes.get(node_id := request.POST.get("node", ""))
     if not isinstance(node, Mcp):
         raise BadInput("That node is no longer on the drawing.")
+    alone = spec.model_copy(update={"nodes": {node_id: node}, "workflows": {}, "preamble_file": ""})
+    if allowed := request.POST.getlist("allow"):
+        reach.allow_needs(request, alone, allowed)
+    context: dict[str, Any] = {"node": node, "node_id": node_id}
     try:
-        context: dict[str, Any] = {"tools": asyncio.run(list_tools(node, host_for(request.workspace), spec))}
+        if unmet := reach.unmet_needs(request.workspace, alone):
+            return render(request, "workflows/tools.html#ask", context | {"needs": unmet})
+        context["tools"] = asyncio.run(list_tools(node, host_for(request.workspace), spec))
     except CallsheetError as error:
-        context = {"error": str(error)}
-    return render(request, "workflows/tools.html", context | {"node": node})
+        context["error"] = str(error)
+    return render(request, "workflows/tools.html", context)
 
 
 @require_POST
