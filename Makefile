@@ -14,6 +14,11 @@ test: browser
 test-slow: browser
 	$(BIN)/pytest -m slow $(ARGS)
 
+# The server's tests again, faults and fuzzing included, on a PostgreSQL and a Redis of their own.
+.PHONY: test-services
+test-services: browser
+	$(BIN)/python -m tests.services -n 2 $(ARGS)
+
 # The triage team on a real, small model. Needs micromamba, and downloads two model servers and the model.
 .PHONY: test-live
 test-live: browser

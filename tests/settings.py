@@ -4,10 +4,13 @@ import atexit
 import os
 import tempfile
 
+from tests.support.stacks import stack_for
+
 _folder = tempfile.TemporaryDirectory(prefix="callsheet-tests-")
 atexit.register(_folder.cleanup)
 os.environ["CALLSHEET_DATA"] = _folder.name
 os.environ["CALLSHEET_OLLAMA_URL"] = "off"
+os.environ.update(stack_for(_folder.name))
 
 from designer.settings import *  # noqa: E402, F403
 from designer.settings import DATA_FOLDER, DATABASES  # noqa: E402

@@ -37,26 +37,21 @@ def test_runs_outlive_a_killed_and_a_stopped_server_and_repeat_no_finished_call(
     assert "Traceback" not in app.log
 
 
-def callsheet(app, *arguments, **env):
-    program = [sys.executable, "-m", "designer", *arguments]
-    return subprocess.run(program, env=app.env | env, capture_output=True, text=True, timeout=60)
-
-
 def test_a_port_in_use_is_one_line_with_a_remedy(app):
-    result = callsheet(app, "serve", "--port", str(app.port), "--no-browser")
+    result = app.attempt("serve", "--port", str(app.port), "--no-browser")
     assert result.returncode == 2
     assert "Choose another --port" in result.stderr
     assert len(result.stderr.splitlines()) == 1
 
 
 def test_a_malformed_setting_is_named_at_start(app):
-    result = callsheet(app, "token", CALLSHEET_LEASE_SECONDS="soon")
+    result = app.attempt("token", CALLSHEET_LEASE_SECONDS="soon")
     assert (result.returncode, result.stdout) == (2, "")
     assert "CALLSHEET_LEASE_SECONDS must be a whole number" in result.stderr
 
 
 def test_a_separate_worker_needs_a_broker(app):
-    assert "set CELERY_BROKER_URL" in callsheet(app, "worker").stderr
+    assert "set CELERY_BROKER_URL" in app.attempt("worker", CELERY_BROKER_URL="").stderr
 
 
 def test_commands_that_need_no_server_do_not_import_django():

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.stacks import stack_for
+
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -33,7 +35,7 @@ def eventually(check, seconds=30):
 class App:
     """`with App(folder) as app:` serves until the block ends. It can be killed and started again."""
 
-    def __init__(self, data, *, env=None, arguments=()):
+    def __init__(self, data, *, env=None, arguments=(), stack=None):
         self.data = Path(data)
         self.arguments = arguments
         self.port = 0
@@ -43,10 +45,10 @@ class App:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.endswith("_API_KEY")
-            and name not in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "CELERY_BROKER_URL")
+            if not name.endswith("_API_KEY") and name != "DJANGO_SETTINGS_MODULE"
         }
-        self.env = inherited | {"CALLSHEET_DATA": str(data), "CALLSHEET_OLLAMA_URL": "off"} | (env or {})
+        own = {"CALLSHEET_DATA": str(data), "CALLSHEET_OLLAMA_URL": "off"}
+        self.env = inherited | own | (stack or stack_for(self.data)) | (env or {})
 
     def __enter__(self):
         return self.start()
@@ -84,11 +86,15 @@ class App:
     def log(self):
         return (self.data / "server.log").read_text()
 
-    def command(self, *arguments):
-        program = [sys.executable, "-m", "designer", *arguments]
-        return subprocess.run(
-            program, env=self.env, capture_output=True, text=True, check=True
-        ).stdout.strip()
+    def attempt(self, *arguments, **env):
+        """Runs `callsheet` with this app's settings, whether it is serving or not."""
+        program = [sys.executable, "-m", "designer", *map(str, arguments)]
+        return subprocess.run(program, env=self.env | env, capture_output=True, text=True, timeout=100)
+
+    def command(self, *arguments, **env):
+        done = self.attempt(*arguments, **env)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
 
     @property
     def token(self):
