@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from orchestration.spec import Agent, edge_id, object_schema
+from orchestration.spec import Agent, WorkflowSpec, edge_id, object_schema
 from orchestration.spec.arrows import Travels
 from orchestration.spec.tool_names import tool_name
 
@@ -61,21 +61,28 @@ class Exit:
 
 
 def exits_for(context: Context, agent: Agent, visited: Collection[str]) -> dict[str, Exit]:
-    teamwork = context.scope.workflow.teamwork
+    workflow = context.scope.workflow
     # A rehearsal takes every handoff that it is offered, so it would go round for ever.
-    may_return = teamwork.hand_back and not context.run.rehearsal
+    may_return = workflow.teamwork.hand_back and not context.run.rehearsal
+    return {
+        way.name: way
+        for way in all_exits(workflow, context.node_id, agent)
+        if may_return or way.to not in visited
+    }
+
+
+def all_exits(workflow: WorkflowSpec, node_id: str, agent: Agent) -> list[Exit]:
+    teamwork = workflow.teamwork
     fields = object_schema(agent.output) if agent.output and teamwork.carries != "text" else None
-    exits = [
+    return [
         Exit(
             tool_name("transfer_to_", arrow.to),
             arrow.to,
-            edge_id(context.node_id, "handoffs", place),
-            f"Hand over to {describe(context, arrow.to, arrow.when)}",
+            edge_id(node_id, "handoffs", place),
+            f"Hand over to {describe(workflow, arrow.to, arrow.when)}",
             {cargo: getattr(arrow, cargo) or getattr(teamwork, cargo) for cargo in CARGO},
             takes_note=not fields or teamwork.carries == "either",
             fields=fields,
         )
         for place, arrow in enumerate(agent.handoffs)
-        if may_return or arrow.to not in visited
     ]
-    return {way.name: way for way in exits}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestration.errors import Failure
-from orchestration.spec import Agent, Call, SubWorkflow, edge_id
+from orchestration.spec import Agent, Call, SubWorkflow, WorkflowSpec, edge_id
 from orchestration.spec.tool_names import tool_name
 
 from .context import Context, Outcome
@@ -39,9 +39,8 @@ def declare(name: str, description: str, parameters: dict[str, Any]) -> dict[str
     }
 
 
-def describe(context: Context, node_id: str, when: str, otherwise: str = "") -> str:
+def describe(workflow: WorkflowSpec, node_id: str, when: str, otherwise: str = "") -> str:
     """A colleague's display name, what it is good at, and when to choose it."""
-    workflow = context.scope.workflow
     sentences = [
         workflow.name_of(node_id),
         workflow.nodes[node_id].description or otherwise,
@@ -107,8 +106,8 @@ def _call_tool(caller: Context, call: Call, edge: str, offer: Offer) -> Tool:
         return await run_node(called, "call", forgiven=True, source=caller.node_id, edge=edge, input=given)
 
     name = tool_name("call_", f"{call.to}_{offer.name}" if offer.name else call.to)
-    description = offer.description if offer.name else describe(caller, call.to, call.when, offer.description)
-    return Tool(name, description, offer.parameters, use, call.to)
+    described = describe(caller.scope.workflow, call.to, call.when, offer.description)
+    return Tool(name, offer.description if offer.name else described, offer.parameters, use, call.to)
 
 
 def _memory_tool(memory: str) -> Tool:

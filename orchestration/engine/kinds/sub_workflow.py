@@ -9,13 +9,16 @@ from orchestration.engine.scheduler import Scheduler
 from orchestration.engine.state import State
 from orchestration.engine.values import as_text
 from orchestration.errors import Failure
-from orchestration.spec import OutputField, SubWorkflow, object_schema
+from orchestration.spec import OutputField, SubWorkflow, WorkflowSpec, object_schema
 
 from . import Offer
 
 
 async def offer(context: Context, node: SubWorkflow) -> list[Offer]:
-    inner = context.scope.inner(node).workflow
+    return [offer_of(node, context.scope.inner(node).workflow)]
+
+
+def offer_of(node: SubWorkflow, inner: WorkflowSpec) -> Offer:
     fields = [OutputField(name="input", description="The request for it to work on.")]
     fields += [
         OutputField(
@@ -28,7 +31,7 @@ async def offer(context: Context, node: SubWorkflow) -> list[Offer]:
         for name, field in inner.inputs.items()
         if name not in node.inputs
     ]
-    return [Offer(object_schema(fields), inner.description)]
+    return Offer(object_schema(fields), inner.description)
 
 
 async def perform(context: Context, node: SubWorkflow) -> Outcome:

@@ -22,9 +22,13 @@ def _left_open(node: Http) -> OutputField | None:
 
 
 async def offer(context: Context, node: Http) -> list[Offer]:
+    return [offer_of(node)]
+
+
+def offer_of(node: Http) -> Offer:
     declared = {field.name: field for field in [_left_open(node), *node.parameters] if field}
     templates = [node.search_for, *templates_of(node)]
-    return [Offer(parameters_of(list(declared.values()), templates), _DESCRIPTIONS[node.action])]
+    return Offer(parameters_of(list(declared.values()), templates), _DESCRIPTIONS[node.action])
 
 
 async def perform(context: Context, node: Http) -> Outcome:

@@ -36,7 +36,7 @@ class _Writer:
         if not isinstance(value, WorkflowSpec) and not any("\n" in line for line in lines):
             inside = " ".join(line.lstrip(" ") for line in lines).removesuffix(",")
             line = f"{indent}{head}{opening}{inside}{closing}{tail}"
-            if _fits(line) or not items:
+            if fits(line) or not items:
                 return line
         if not items:
             return f"{indent}{head}{opening}{closing}{tail}"
@@ -44,7 +44,7 @@ class _Writer:
 
     def _pieces(self, value: Any) -> tuple[str, list[tuple[str, Any]], str]:
         if isinstance(value, dict):
-            return "{", [(f"{_literal(key)}: ", item) for key, item in value.items()], "}"
+            return "{", [(f"{literal(key)}: ", item) for key, item in value.items()], "}"
         if isinstance(value, list | tuple):
             opening, closing = "[]" if isinstance(value, list) else "()"
             return opening, [("", item) for item in value], closing
@@ -58,18 +58,18 @@ class _Writer:
 
 
 def _text_entry(head: str, text: str, indent: str, tail: str) -> str:
-    if block := _triple_quoted(text):
+    if block := triple_quoted(text):
         return f"{indent}{head}{block}{tail}"
-    line = f"{indent}{head}{_literal(text)}{tail}"
+    line = f"{indent}{head}{literal(text)}{tail}"
     pieces = _pieces_of(text, max(WIDTH - len(indent + INDENT), 30))
-    if _fits(line) or not (head or pieces[1:]):
+    if fits(line) or not (head or pieces[1:]):
         return line
     return "\n".join([f"{indent}{head}(", *(indent + INDENT + piece for piece in pieces), f"{indent}){tail}"])
 
 
-def _triple_quoted(text: str) -> str | None:
+def triple_quoted(text: str) -> str | None:
     lines = text.split("\n")
-    tidy = all(line.isprintable() and line == line.rstrip() and _fits(line + "''',") for line in lines)
+    tidy = all(line.isprintable() and line == line.rstrip() and fits(line + "''',") for line in lines)
     if len(lines) < 3 or not tidy or "\\" in text:
         return None
     quotes = next((mark for mark in ('"""', "'''") if mark not in text and text[-1] != mark[0]), None)
@@ -80,13 +80,13 @@ def _pieces_of(text: str, room: int) -> list[str]:
     """Literals that together make the text, cut after words and at the ends of lines."""
     pieces = [""]
     for word in re.findall(r"[^ \n]{1,20}[ \n]?|[ \n]", text):
-        if pieces[-1].endswith("\n") or (pieces[-1] and _width(_literal(pieces[-1] + word)) > room):
+        if pieces[-1].endswith("\n") or (pieces[-1] and width(literal(pieces[-1] + word)) > room):
             pieces.append("")
         pieces[-1] += word
-    return [_literal(piece) for piece in pieces]
+    return [literal(piece) for piece in pieces]
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     quote = "'" if text.count('"') > text.count("'") else '"'
     escaped = text.replace("\\", "\\\\").replace(quote, "\\" + quote)
     if not escaped.isprintable():
@@ -94,9 +94,9 @@ def _literal(text: str) -> str:
     return quote + escaped + quote
 
 
-def _width(line: str) -> int:
+def width(line: str) -> int:
     return len(line) if line.isascii() else sum(1 + (east_asian_width(letter) in "WF") for letter in line)
 
 
-def _fits(line: str) -> bool:
-    return _width(line) <= WIDTH
+def fits(line: str) -> bool:
+    return width(line) <= WIDTH
