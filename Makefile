@@ -56,3 +56,7 @@ $(BIN)/python:
 .PHONY: docs
 docs: .venv/.dev
 	$(BIN)/python -m tests.docs.reference
+
+.PHONY: pictures
+pictures: browser
+	$(BIN)/python -m tests.docs.first_workflow
