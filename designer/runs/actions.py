@@ -43,6 +43,13 @@ def start(
     return _submit(run, Job(workflow, input=input, variables=dict(variables or {}), rehearsal=rehearsal))
 
 
+def start_for_test(revision: Revision, user: User | None, job: Job, choices: Choices, purpose: str) -> Run:
+    """Queues a test case's job, or its judge's."""
+    run = _new_run(revision, user, job.rehearsal, choices)
+    run.purpose = purpose
+    return _submit(run, job)
+
+
 def continue_chat(first: Run, user: User, text: str) -> Run:
     """The next turn, on the latest revision, from where the last finished turn left off."""
     with _locked(first):

@@ -44,6 +44,8 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED)
 
     rehearsal = models.BooleanField(default=False)
+    # "test" for a test case and "judge" for its judging. These stay out of the runs list and the inbox.
+    purpose = models.CharField(max_length=10, blank=True)
     # What was chosen for this run alone: see jobs.Choices.
     choices = models.JSONField(default=dict)
     # A rerun takes what has not changed from its parent, except at `redone`, and the outputs in
@@ -73,6 +75,8 @@ class Run(models.Model):
     searchable = models.TextField(blank=True)
     tokens = models.BigIntegerField(default=0)
     cost = models.FloatField(null=True)
+    # Where it went, paid and failed, as JSON, so that the overlay reads no journal.
+    tally = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)
 
     workflow_id: uuid.UUID
@@ -82,8 +86,8 @@ class Run(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["workflow", "created_at", "id"], name="runs_by_time"),
-            models.Index(fields=["workflow", "status", "created_at", "id"], name="runs_by_status"),
+            models.Index(fields=["workflow", "purpose", "created_at", "id"], name="runs_by_time"),
+            models.Index(fields=["workflow", "purpose", "status", "created_at", "id"], name="runs_by_status"),
             models.Index(fields=["status", "due_at"], name="runs_due"),
             models.Index(
                 fields=["workflow", "started_by", "created_at"],

@@ -6,10 +6,12 @@ from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from orchestration.drawing.tally import dollars
 from orchestration.engine.values import as_text
 
 register = template.Library()
 register.filter("as_text", as_text)
+register.filter("dollars", dollars)
 
 TONES = {"queued": "info", "running": "info", "waiting": "warning", "finished": "ok", "failed": "error"}
 
@@ -41,8 +43,3 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-@register.filter
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
