@@ -7,7 +7,7 @@ from ninja.errors import ValidationError
 from ninja.security import HttpBearer
 
 from designer import views
-from designer.problems import problem
+from designer.problems import problem, refusal
 from orchestration.errors import CallsheetError
 
 
@@ -21,18 +21,14 @@ class Token(HttpBearer):
 api = NinjaAPI(
     title="Callsheet",
     version="1",
-    description="Run `callsheet token` to get a token, then press Authorize.",
+    description="Make a token under API tokens, or with `callsheet token`, then press Authorize.",
     urls_namespace="api",
     auth=Token(),
     docs=Swagger(settings={"validatorUrl": None}),
 )
 api.exception_handler(Http404)(views.not_found)
 api.exception_handler(PermissionDenied)(views.forbidden)
-
-
-@api.exception_handler(CallsheetError)
-def refuse(request: HttpRequest, error: CallsheetError) -> HttpResponse:
-    return problem(request, 400, "That did not work", str(error))
+api.exception_handler(CallsheetError)(refusal)
 
 
 @api.exception_handler(ValidationError)

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from designer.problems import problem
+from designer.problems import refusal
 from orchestration.errors import CallsheetError
 
 GetResponse = Callable[[HttpRequest], HttpResponse]
@@ -25,6 +25,4 @@ class PlainErrorsMiddleware(MiddlewareMixin):
     """Shows an expected failure that no view dealt with as its message."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, CallsheetError):
-            return problem(request, 400, "That did not work", str(error))
-        return None
+        return refusal(request, error) if isinstance(error, CallsheetError) else None

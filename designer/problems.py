@@ -3,9 +3,34 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from orchestration.errors import CallsheetError
+
+
+class Refused(CallsheetError):
+    """A refusal with a status of its own, such as 429 for a limit."""
+
+    def __init__(self, status: int, message: str, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+    def mark(self, response: HttpResponse) -> HttpResponse:
+        response.status_code = self.status
+        if self.retry_after:
+            response["Retry-After"] = self.retry_after
+        return response
+
 
 def is_api(request: HttpRequest) -> bool:
     return request.path.startswith("/api/")
+
+
+def is_for_a_script(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers or request.headers.get("Sec-Fetch-Dest") == "empty"
+
+
+def refusal(request: HttpRequest, error: CallsheetError) -> HttpResponse:
+    response = problem(request, 400, "That did not work", str(error))
+    return error.mark(response) if isinstance(error, Refused) else response
 
 
 def problem(
@@ -14,7 +39,7 @@ def problem(
     line = f"{message} {command}".strip()
     if is_api(request) and "text/html" not in request.headers.get("Accept", ""):
         return JsonResponse({"detail": line}, status=status)
-    if "HX-Request" in request.headers or request.headers.get("Sec-Fetch-Dest") == "empty":
+    if is_for_a_script(request):
         return HttpResponse(line, status=status, content_type="text/plain; charset=utf-8")
     context = {"title": title, "message": message, "command": command, "status": status}
     return HttpResponse(render_to_string("problem.html", context), status=status)

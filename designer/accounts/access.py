@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
-from .models import Role, Workspace
+from .models import Membership, Role, Token, Workspace
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -20,6 +20,10 @@ class WorkspaceRequest(HttpRequest):
     user: User
     workspace: Workspace
     role: str
+    membership: Membership
+    # A program has a token, and a person in a browser has workspaces to choose from.
+    token: Token | None
+    memberships: list[Membership]
     htmx: HtmxDetails
 
 
@@ -47,6 +51,21 @@ def needs(role: str) -> Callable[[View], View]:
 
         vars(checked)["checks_role"] = True
         return cast(View, checked)
+
+    return decorate
+
+
+def in_person(role: str) -> Callable[[View], View]:
+    """Like `needs`, and closed to tokens: a leaked one must not make a way in that outlasts its revoking."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def checked(request: WorkspaceRequest, *args: Any, **kwargs: Any) -> Any:
+            if request.token:
+                raise PermissionDenied("A token cannot do this. Sign in with a browser.")
+            return view(request, *args, **kwargs)
+
+        return needs(role)(cast(View, checked))
 
     return decorate
 

@@ -91,6 +91,7 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
 }
 document.addEventListener("toast", ({ detail }) => toast(detail.value));
 document.addEventListener("dialog:close", () => dialog.close());
+dialog.addEventListener("close", () => dialog.querySelector("[data-reload-on-close]") && location.assign(location.pathname));
 
 // Toasts are lifted above an open dialog.
 const shelf = document.getElementById("toasts");
