@@ -1,11 +1,13 @@
 """Celery carries a run's wake-up. The database is the queue of record, so one may be lost or doubled."""
 
 import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from celery import Celery
 from django.conf import settings
+from django.db import Error
 
 if TYPE_CHECKING:
     from designer.runs.worker import Worker
@@ -20,7 +22,7 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_transport_options={"polling_interval": 0.005}
     if settings.BROKER_IS_IN_MEMORY
-    else {"socket_connect_timeout": 2, "max_retries": 0},
+    else {"socket_connect_timeout": 2, "socket_timeout": 3, "max_retries": 0},
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
 )
@@ -62,4 +64,5 @@ def stop_worker() -> None:
         if not settings.BROKER_IS_IN_MEMORY:
             # Only once it has stopped listening, or it could take its own wake-ups away with it.
             consuming.join(5)
-            wake(worker.left_over)
+            with suppress(Error):
+                wake(worker.left_over)

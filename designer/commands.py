@@ -20,14 +20,17 @@ data_option = click.option(
 browser_option = click.option("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
 
 
-def open_data(data: Path | None) -> None:
-    """Sets Django up on a data folder whose database is up to date."""
+def set_up(data: Path | None) -> None:
     import django
 
-    if data:
-        os.environ["CALLSHEET_DATA"] = str(data)
+    _choose_folder(data)
     os.environ["DJANGO_SETTINGS_MODULE"] = "designer.settings"
     django.setup()
+
+
+def open_data(data: Path | None) -> None:
+    """Sets Django up on a data folder whose database is up to date."""
+    set_up(data)
     from designer.database import bring_up_to_date
 
     bring_up_to_date()
@@ -47,7 +50,7 @@ def serve(port: int | None, host: str, data: Path | None, no_browser: bool, no_w
     open_data(data)
     from django.conf import settings
 
-    from designer import serving
+    from designer import database, presence, serving
 
     if no_worker:
         _require_broker()
@@ -56,29 +59,80 @@ def serve(port: int | None, host: str, data: Path | None, no_browser: bool, no_w
     click.echo(f"Callsheet is at {address}, with its data in {settings.DATA_FOLDER}. Ctrl+C stops it.")
     if host in EVERY_ADDRESS and not settings.PUBLIC_URL:
         click.echo("Other computers are refused until CALLSHEET_URL holds the address that they use.")
-    url = _print_link(address)
+    # Of two first starts, only one may make the owner.
+    with database.explained(), database.alone():
+        url = _print_link(address)
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    serving.serve(listener, with_worker=not no_worker)
+    with presence.present():
+        serving.serve(listener, with_worker=not no_worker)
 
 
 @click.command()
 @data_option
 def worker(data: Path | None) -> None:
     """Start a separate Celery worker."""
+    from designer import environment
+
+    _choose_folder(data)
+    if not environment.has_key():
+        # With a key of its own it could read no connection's key, and would fail every run that it took.
+        raise BadInput(
+            "A worker needs the server's secret key. Set CALLSHEET_SECRET_KEY, or give its --data."
+        )
     open_data(data)
     _require_broker()
+    from designer import presence
     from designer.celery import start_worker, stop_worker
 
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    start_worker()
-    click.echo("The worker is running. Ctrl+C stops it.")
-    # In short waits, because Windows delivers Ctrl+C only between them.
-    while not stopping.wait(1):
-        pass
-    stop_worker()
+    with presence.present():
+        start_worker()
+        click.echo("The worker is running. Ctrl+C stops it.")
+        # In short waits, because Windows delivers Ctrl+C only between them.
+        while not stopping.wait(1):
+            pass
+        stop_worker()
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@data_option
+@click.option("--with-key", is_flag=True, help="Include the secret key, which unlocks the stored API keys.")
+def backup(file: Path, data: Path | None, with_key: bool) -> None:
+    """Save the server's data in one zip file, even while it runs."""
+    set_up(data)
+    from designer import backups, database
+
+    with database.explained():
+        backups.write(file, with_key=with_key)
+    if with_key:
+        click.echo(f"Saved {file}. It holds the secret key, so whoever has it can read your API keys.")
+    else:
+        click.echo(f"Saved {file}. Keep the secret key too, or API keys will have to be entered again.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@data_option
+@click.option("--replace", is_flag=True, help="Move an existing SQLite database into the backups folder.")
+@click.option("--without-key", is_flag=True, help="Go on without the secret key, and enter API keys again.")
+def restore(file: Path, data: Path | None, replace: bool, without_key: bool) -> None:
+    """Load a backup into SQLite or PostgreSQL."""
+    from designer import environment
+
+    _choose_folder(data)
+    was_in_use = environment.has_key()
+    set_up(data)
+    from designer import backups, database
+
+    with database.explained():
+        aside = backups.restore(file, replace=replace, without_key=without_key)
+    click.echo(f"Restored {file}.")
+    if aside and (was_in_use or replace):
+        click.echo(f"What it replaced is in {aside}.")
 
 
 @click.command()
@@ -107,6 +161,11 @@ def link(data: Path | None, no_browser: bool) -> None:
     url = _print_link(settings.PUBLIC_URL or last_served.read_text())
     if not no_browser:
         webbrowser.open(url)
+
+
+def _choose_folder(data: Path | None) -> None:
+    if data:
+        os.environ["CALLSHEET_DATA"] = str(data)
 
 
 def _print_link(address: str) -> str:

@@ -1,6 +1,7 @@
 """Django's settings. docs/running.md describes those that come from the environment."""
 
 import hashlib
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,6 +27,11 @@ if _public.hostname:
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS = 365 * 24 * 3600, True
+    # Preloading binds a whole domain to https for good, which is for that domain's owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -93,17 +99,35 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+elif _database["ENGINE"].endswith("postgresql"):
+    _pool = {
+        # A worker keeps four.
+        "min_size": 5,
+        "max_size": environment.number("CALLSHEET_DATABASE_CONNECTIONS", 20, least=6),
+        "timeout": 10,
+        # Try every second for as long as the database is away, not at ever longer intervals.
+        "reconnect_timeout": 1,
+        "reconnect_failed": lambda pool: pool.check(),
+    }
+    _patience = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
+    _database["ENGINE"] = "designer.postgres"
+    _database["OPTIONS"] = {"pool": _pool, **_patience, **_database.get("OPTIONS", {})}
 else:
-    _pool = {"min_size": 2, "max_size": environment.number("CALLSHEET_DATABASE_CONNECTIONS", 20)}
-    _database["OPTIONS"] = {"pool": _pool, **_database.get("OPTIONS", {})}
-    _database["CONN_HEALTH_CHECKS"] = True
+    raise BadInput("DATABASE_URL must name PostgreSQL, as in postgres://user:password@host/database.")
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = environment.text("CELERY_BROKER_URL", "memory://localhost")
 BROKER_IS_IN_MEMORY = CELERY_BROKER_URL.startswith("memory:")
+if not CELERY_BROKER_URL.startswith(("memory:", "redis://", "rediss://")):
+    raise BadInput("CELERY_BROKER_URL must name Redis, as in redis://host:6379/0.")
+if (not BROKER_IS_IN_MEMORY and not find_spec("redis")) or (
+    _database["ENGINE"] == "designer.postgres" and not find_spec("psycopg_pool")
+):
+    raise BadInput("PostgreSQL and Redis need more packages. Install Callsheet with its [server] extra.")
 RUNS_AT_ONCE = environment.number("CALLSHEET_RUNS_AT_ONCE", 500)
 LEASE_SECONDS = environment.number("CALLSHEET_LEASE_SECONDS", 10)
+IDLE_TRANSACTION_SECONDS = max(LEASE_SECONDS, 10)
 # Where to look for a local Ollama to offer, or "off".
 OLLAMA_URL = environment.text("CALLSHEET_OLLAMA_URL", "http://127.0.0.1:11434")
 
@@ -118,6 +142,12 @@ WHITENOISE_MAX_AGE = 0
 # Browsers share cookies between ports, so each installation names its own.
 SESSION_COOKIE_NAME = "callsheet_" + hashlib.sha256(f"cookie {SECRET_KEY}".encode()).hexdigest()[:8]
 SESSION_COOKIE_AGE = 90 * 24 * 3600
+_validation = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_validation}.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": f"{_validation}.CommonPasswordValidator"},
+    {"NAME": f"{_validation}.UserAttributeSimilarityValidator"},
+]
 CSRF_FAILURE_VIEW = "designer.views.csrf_failure"
 CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "

@@ -1,7 +1,9 @@
 """Pages that belong to no app: the health check, and what is shown when a request cannot be served."""
 
+import sys
+
 from django.core.exceptions import DisallowedHost
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from designer.accounts.access import public
@@ -36,6 +38,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        message = "The database does not answer, or its disk is full. Try again in a moment."
+        return problem(request, 503, "Not just now", message)
     message = "Callsheet could not do that. Try again; the server's log has the details."
     return problem(request, 500, "Something went wrong", message)
 

@@ -18,4 +18,6 @@ from designer.settings import DATA_FOLDER, DATABASES  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in real use, so that the worker's threads can share it.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "tests.sqlite3")}
+# A test is one long transaction.
+IDLE_TRANSACTION_SECONDS = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

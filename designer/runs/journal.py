@@ -39,6 +39,10 @@ class Journal:
         self.was_interrupted = run.interruptions > 0
         self.lost = False
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.events) and self.events[-1]["type"] == "run_ended"
+
     def append(self, event: Event) -> None:
         self.events.append(event)
         self.writer.add(self, event, encode(event))

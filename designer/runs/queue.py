@@ -1,13 +1,13 @@
 """The queue of record. Every move of a run is a conditional update, so two processes never both make it."""
 
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from . import recording
@@ -16,7 +16,7 @@ from .models import Run, Status
 
 # Counted since the run last finished a piece of work.
 MOST_INTERRUPTIONS = 5
-SWEPT_AT_ONCE = 200
+SWEPT_AT_ONCE = 500
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def enqueue(run: Run, resumed_by: str) -> None:
     transaction.on_commit(lambda: wake([run.id]))
 
 
-def wake(run_ids: Iterable[UUID]) -> None:
+def wake(run_ids: Collection[UUID]) -> None:
     from kombu.exceptions import OperationalError
 
     from designer.celery import execute
@@ -43,7 +43,8 @@ def wake(run_ids: Iterable[UUID]) -> None:
             execute.delay(str(run_id))
             live().publish(run_id, CHANGED)
     except OperationalError as error:
-        logger.warning("The broker does not answer, so queued runs wait for the sweeper: %s", error)
+        logger.warning("The broker does not answer, so queued runs wait for the next sweep: %s", error)
+        Run.objects.filter(id__in=run_ids, status=Status.QUEUED).update(due_at=timezone.now())
 
 
 @transaction.atomic
@@ -55,29 +56,34 @@ def claim(run_id: UUID, worker: str) -> Run | None:
 
 
 def renew(run_ids: Collection[UUID], worker: str) -> None:
-    Run.objects.filter(id__in=run_ids, worker=worker, status=Status.RUNNING).update(due_at=lease_end())
+    if run_ids:
+        _update(Run.objects.filter(id__in=run_ids, worker=worker, status=Status.RUNNING), due_at=lease_end())
 
 
 def release(worker: str) -> list[UUID]:
     """Hands a worker's runs back without counting it against them."""
     held = Run.objects.filter(worker=worker, status=Status.RUNNING)
-    run_ids = list(held.values_list("id", flat=True))
-    held.update(status=Status.QUEUED, resumed_by="recovery", due_at=lease_end())
-    return run_ids
+    return _update(held, status=Status.QUEUED, resumed_by="recovery", due_at=timezone.now())
 
 
 def sweep() -> list[UUID]:
     """Queues runs whose lease has lapsed. Returns them, and those whose wake-up may have been lost."""
     due = Run.objects.filter(due_at__lt=timezone.now()).order_by("due_at")
     lapsed = due.filter(status=Status.RUNNING)
-    for run_id in lapsed.values_list("id", flat=True)[:SWEPT_AT_ONCE]:
+    if lapsed.exists():
         with transaction.atomic():
-            if run := lapsed.select_for_update().filter(id=run_id).first():
+            # A frozen process may hold a row's lock. To wait for it would let this worker's leases lapse.
+            for run in lapsed.select_for_update(skip_locked=True)[:SWEPT_AT_ONCE]:
                 _recover(run)
-    forgotten = list(due.filter(status=Status.QUEUED).values_list("id", flat=True)[:SWEPT_AT_ONCE])
-    if forgotten:
-        Run.objects.filter(id__in=forgotten, status=Status.QUEUED).update(due_at=lease_end())
-    return forgotten
+    return list(due.filter(status=Status.QUEUED).values_list("id", flat=True)[:SWEPT_AT_ONCE])
+
+
+@transaction.atomic
+def _update(runs: QuerySet[Run], **fields: object) -> list[UUID]:
+    # Locked in the order in which the journal locks them, or the two would deadlock.
+    run_ids = list(runs.select_for_update().order_by("id").values_list("id", flat=True))
+    Run.objects.filter(id__in=run_ids).update(**fields)
+    return run_ids
 
 
 def _recover(run: Run) -> None:

@@ -64,6 +64,7 @@ class Worker:
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(32))
         self._keeper = threading.Thread(target=self._keep, name="leases", daemon=True)
+        self._catching_up = threading.Thread()
 
     def start(self) -> None:
         self._writer.start()
@@ -82,7 +83,10 @@ class Worker:
         self._keeper.join()
         self._writer.close()
         self._loop.call_soon_threadsafe(self._loop.stop)
-        self.left_over += queue.release(self.name)
+        try:
+            self.left_over += queue.release(self.name)
+        except Error as error:
+            logger.warning("Runs could not be handed back, and wait for their leases to lapse: %s", error)
 
     def take(self, run_id: UUID) -> None:
         """Claims a run and sets it going, once there is room. Does nothing if it is not queued."""
@@ -93,7 +97,7 @@ class Worker:
             return
         held = None
         try:
-            if run := queue.claim(run_id, self.name):
+            if run := self._claim(run_id):
                 held = self._prepare(run)
         except Error as error:
             logger.warning("A run could not be claimed, and waits for the sweeper: %s", error)
@@ -105,8 +109,18 @@ class Worker:
             return
         with self._lock:
             held.done = asyncio.run_coroutine_threadsafe(self._execute(held), self._loop)
-            self._held[run_id] = held
+            stale, self._held[run_id] = self._held.get(run_id), held
         held.done.add_done_callback(lambda _: self._let_go(held))
+        if stale and not stale.journal.has_ended:
+            stale.done.cancel()
+
+    def _claim(self, run_id: UUID) -> Run | None:
+        try:
+            return queue.claim(run_id, self.name)
+        except Error:
+            # This thread keeps its connection, so it may only now learn of a restart long ago.
+            connection.close()
+            return queue.claim(run_id, self.name)
 
     def _prepare(self, run: Run) -> Held:
         is_new = run.epoch == 1 and bool(run.opening)
@@ -183,9 +197,16 @@ class Worker:
         connection.close()
 
     def _sweep(self, room: int) -> None:
-        due = queue.sweep()
-        # A full worker sends no wake-ups: they would only pile up behind those that it has yet to read.
-        queue.wake(due[: max(room, 0)])
+        """Takes overdue runs without the broker, which may be the reason why they are overdue."""
+        due = queue.sweep()[: max(room, 0)]
+        if due and not self._catching_up.is_alive():
+            self._catching_up = threading.Thread(target=self._take_all, args=[due], daemon=True)
+            self._catching_up.start()
+
+    def _take_all(self, run_ids: list[UUID]) -> None:
+        for run_id in run_ids:
+            self.take(run_id)
+        connection.close()
 
     def _listen(self, holding: dict[UUID, Held]) -> None:
         """Learns from the database of Stops, answers and lost leases, whichever process they came from."""
@@ -193,8 +214,7 @@ class Worker:
         latest = {run_id: rest for run_id, *rest in rows}
         for run_id, held in holding.items():
             epoch, status, stop_requested = latest.get(run_id, (None, None, False))
-            has_ended = held.journal.events and held.journal.events[-1]["type"] == "run_ended"
-            if epoch != held.journal.epoch or (status != Status.RUNNING and not has_ended):
+            if epoch != held.journal.epoch or (status != Status.RUNNING and not held.journal.has_ended):
                 held.done.cancel()
             elif stop_requested and not held.stopping:
                 held.stopping = True

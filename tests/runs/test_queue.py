@@ -45,10 +45,11 @@ def test_a_worker_that_lost_its_lease_records_nothing(run):
     assert [event["text"] for event in run.events()] == ["kept"]
 
 
-def test_a_forgotten_run_is_woken_again_but_not_at_every_sweep(run):
+def test_a_forgotten_run_is_offered_until_it_is_claimed(run):
     assert queue.sweep() == []
     lapse(run)
-    assert queue.sweep() == [run.id]
+    assert queue.sweep() == queue.sweep() == [run.id]
+    queue.claim(run.id, "first")
     assert queue.sweep() == []
 
 

@@ -237,7 +237,9 @@ def test_seven_pages_that_watch_a_run_do_not_hold_up_an_eighth(app, page):
 @pytest.mark.slow
 def test_no_screen_has_a_serious_accessibility_fault(app, page):
     with ScriptedServer("Draft") as model:
-        workflow = upload(app, approval() | {"inputs": {"urgent": {"type": "yes_no", "default": False}}}, model)
+        workflow = upload(
+            app, approval() | {"inputs": {"urgent": {"type": "yes_no", "default": False}}}, model
+        )
         waiting = start(app, workflow, wait=True)
         page.goto(f"/workflows/{workflow}/chat/")
         page.get_by_label("Message").fill("Hello")

@@ -3,6 +3,7 @@ import sys
 
 from tests.support.app import App
 from tests.support.scripted import Hold, ScriptedServer, say
+from tests.support.stacks import SERVICES
 from tests.support.teams import approval, chain, reaches, start, upload
 
 
@@ -16,8 +17,9 @@ def test_runs_outlive_a_killed_and_a_stopped_server_and_repeat_no_finished_call(
         "are writer": ["Draft"],
         "are sender": ["Sent"],
     }
-    # With so long a lease, only the restart itself can set the run going again.
-    with ScriptedServer(script) as model, App(tmp_path, env={"CALLSHEET_LEASE_SECONDS": "600"}) as app:
+    # With so long a lease, only the restart itself can set the run going again. That holds on SQLite alone.
+    env = {} if SERVICES else {"CALLSHEET_LEASE_SECONDS": "600"}
+    with ScriptedServer(script) as model, App(tmp_path, env=env) as app:
         waiting = start(app, upload(app, approval(), model), wait=True)
         run = start(app, upload(app, chain("a", "b", "c"), model))
         killed.wait()

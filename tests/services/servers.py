@@ -119,9 +119,12 @@ class Redis(Server):
         address = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", self.password]
         return [find("redis-server"), *address, "--save", "", "--databases", "1000"]
 
+    def client(self):
+        return redis.Redis.from_url(self.url, retry=None)
+
     def answers(self):
         try:
-            with redis.Redis.from_url(self.url, retry=None) as client:
+            with self.client() as client:
                 return client.ping()
         except redis.RedisError:
             return False

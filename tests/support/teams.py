@@ -42,6 +42,6 @@ def start(app, workflow_id, text="Hello", **options):
     return app.api(f"/workflows/{workflow_id}/runs", {"input": text, **options})
 
 
-def reaches(app, run, *statuses):
+def reaches(app, run, *statuses, seconds=30):
     """The run, once it has one of these statuses."""
-    return eventually(lambda: (now := app.api(f"/runs/{run['id']}"))["status"] in statuses and now)
+    return eventually(lambda: (now := app.api(f"/runs/{run['id']}"))["status"] in statuses and now, seconds)
