@@ -1,13 +1,16 @@
 """The names that `from orchestration import ...` offers."""
 
 from orchestration.engine.extensions import HandoffContext, PromptContext, ToolResult
+from orchestration.episodes.beliefs import Beliefs
 from orchestration.errors import BadInput, CallsheetError
 from orchestration.llm.types import Connection
 from orchestration.spec import (
     Agent,
+    Belief,
     Call,
     CodingAgent,
     Decision,
+    Fixed,
     ForEach,
     Gate,
     Guardrail,
@@ -16,30 +19,39 @@ from orchestration.spec import (
     Input,
     Limits,
     Mcp,
+    Move,
     OutputField,
     Person,
     Persona,
     Preset,
     Program,
     Python,
+    Quantity,
+    Reward,
+    Simulation,
     SubWorkflow,
     Teamwork,
     Then,
 )
 
 from .chat import Chat
+from .episode import Episode, Plateau
 from .result import Question, Result, RunFailed
 from .workflow import Workflow
 
 __all__ = [
     "Agent",
     "BadInput",
+    "Belief",
+    "Beliefs",
     "Call",
     "CallsheetError",
     "Chat",
     "CodingAgent",
     "Connection",
     "Decision",
+    "Episode",
+    "Fixed",
     "ForEach",
     "Gate",
     "Guardrail",
@@ -49,16 +61,21 @@ __all__ = [
     "Input",
     "Limits",
     "Mcp",
+    "Move",
     "OutputField",
     "Person",
     "Persona",
+    "Plateau",
     "Preset",
     "Program",
     "PromptContext",
     "Python",
+    "Quantity",
     "Question",
     "Result",
+    "Reward",
     "RunFailed",
+    "Simulation",
     "SubWorkflow",
     "Teamwork",
     "Then",

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from orchestration.engine import paths
 from orchestration.engine.events import Event, Status
 from orchestration.engine.job import Job
 from orchestration.engine.summary import NodeUsage, Usage, summarize
 from orchestration.engine.values import as_text
+from orchestration.episodes import trajectory
+from orchestration.episodes.beliefs import Entry, Minds, starting_entries
+from orchestration.episodes.report import for_people
 from orchestration.errors import CallsheetError
 from orchestration.llm.types import Message, ToolCall
 
@@ -43,14 +48,35 @@ class Result:
         self.outputs = summary.outputs
         self.variables = summary.variables
         self.usage: Usage = summary.usage
-        self.usage_by_node: dict[str, NodeUsage] = dict(summary.by_node)
+        self.usage_by_node: dict[str, NodeUsage] = {key: one for key, one in summary.by_node.items() if key}
         self.questions = [Question.from_event(event) for event in summary.questions]
 
     def __repr__(self) -> str:
-        return f"Result(status={self.status!r}, output={self.output!r}, path={self.path!r})"
+        return f"Result(status={self.status!r}, output={for_people(self.output)!r}, path={self.path!r})"
 
     def to_data(self) -> dict[str, Any]:
         return self._summary.to_data()
+
+    @property
+    def trajectory(self) -> list[dict[str, Any]]:
+        """A simulation's rounds so far, each with the beliefs held at its end."""
+        return trajectory.rounds_in(self.events)
+
+    def save_trajectory(self, path: Path | str) -> None:
+        trajectory.save(self.trajectory, path)
+
+    @property
+    def observations(self) -> list[Entry]:
+        """The beliefs that agents recorded, in order."""
+        noted = (event for event in self.events if event["type"] == "belief")
+        return [event["belief"] for event in noted if not paths.in_sub_workflow(event["path"])]
+
+    @property
+    def beliefs(self) -> Minds:
+        """What each agent believed in the end, by its id. The shared beliefs are under ""."""
+        if rounds := self.trajectory:
+            return Minds(rounds[-1]["beliefs"])
+        return Minds([*starting_entries(self.job.workflow), *self.observations])
 
     @property
     def history(self) -> list[dict[str, Any]]:

@@ -23,6 +23,7 @@ from orchestration.tools.host import Host, HostProgram, allow, deny
 
 from .background import in_daemon_thread
 from .result import Question, Result
+from .sending import Correspondence
 from .trace import Detail, line_for
 
 GIVEN_ADDRESS = "base_url"
@@ -58,6 +59,10 @@ class Attachments:
     extensions: Extensions = field(default_factory=Extensions)
     clients: dict[str, Client] = field(default_factory=dict)
     workdir: Path | None = None
+    send_options: Options = field(default_factory=Options)
+    correspondence: Correspondence | None = None
+    # The attributes that a subclass sets on itself.
+    own: dict[str, Any] = field(default_factory=dict)
 
 
 class Runner:

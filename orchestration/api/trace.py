@@ -7,11 +7,14 @@ from typing import Literal
 from orchestration.engine import paths
 from orchestration.engine.events import Event
 from orchestration.engine.values import shorten
+from orchestration.episodes.report import figure
 from orchestration.spec import WorkflowSpec
 
 Detail = Literal["minimal", "detailed"]
 # A model's text must not be able to move the cursor or retitle the window.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A participant's own start and end, which the line for its round tells.
+ROUND_TURN = re.compile(r"#round\d+/[^/]+$")
 
 
 def printable(text: str) -> str:
@@ -24,6 +27,8 @@ def line_for(event: Event, workflow: WorkflowSpec, detail: Detail) -> str | None
     path = event["path"]
     name = (lambda node_id: node_id) if paths.in_sub_workflow(path) else workflow.name_of
     who = name(event.get("node", ""))
+    if ROUND_TURN.search(path) and event["type"] in ("node_started", "node_finished"):
+        return None
     line = _always_told(event, who, name) or (_detail(event, who) if detail == "detailed" else None)
     depth = path.count("/#call") + path.count(f"/{paths.INSIDE}/") + path.count("/#item")
     return "  " * depth + printable(" ".join(line.split())) if line else None
@@ -49,6 +54,14 @@ def _always_told(event: Event, who: str, name: Callable[[str], str]) -> str | No
             return f"{who} is skipped"
         case {"type": "loop_pass", "number": number} if number > 1:
             return f"Back to {who}, pass {number}"
+        case {"type": "round", "actions": actions, "rewards": rewards}:
+            played = {
+                key: f" plays {move} and" if isinstance(move, str) else "" for key, move in actions.items()
+            }
+            gains = (f"{name(key)}{played[key]} gets {figure(reward)}" for key, reward in rewards.items())
+            return f"Round {event['round']}: {', '.join(gains)}"
+        case {"type": "belief", "belief": belief}:
+            return f"{who} believes that {belief['name']} is {shorten(belief['value'])}"
         case {"type": "gate"}:
             return f"{who} scored {event['score']:g}: {'passed' if event['passed'] else 'not passed'}"
         case {"type": "guardrail", "passed": False}:

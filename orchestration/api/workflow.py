@@ -1,28 +1,34 @@
 """A workflow, with what a program does to one: load, extend, run, draw and save."""
 
 import asyncio
+import copy
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast, overload
 
 from pydantic import PrivateAttr
 
 from orchestration.engine.events import Event
 from orchestration.engine.extensions import HandoffContext, PromptContext
+from orchestration.engine.values import plain
+from orchestration.episodes.beliefs import DEFAULT_DECAY, SHARED, Beliefs, starting_entries
 from orchestration.errors import BadInput
 from orchestration.formats.bundle import bundle, references
 from orchestration.formats.folders import Disk
 from orchestration.formats.load import default_workdir, load, read
 from orchestration.llm.types import Client
-from orchestration.spec import Agent, WorkflowSpec
+from orchestration.spec import Agent, BaseNode, WorkflowSpec
 from orchestration.spec.checks import Problem, check
 from orchestration.spec.patterns import PATTERNS
 
 from . import background
 from .chat import Chat
+from .episode import call
 from .functions import function_tool
 from .result import Result, RunFailed
 from .runner import Attachments, Options, Runner
+from .sending import Correspondence, Profile, only_agent
 
 F = TypeVar("F", bound=Callable[..., Any])
 FORMAT_BY_SUFFIX = {
@@ -38,6 +44,23 @@ FORMAT_BY_SUFFIX = {
 
 class Workflow(WorkflowSpec):
     _attached: Attachments = PrivateAttr(default_factory=Attachments)
+
+    if not TYPE_CHECKING:
+        # A subclass is an ordinary object: it can set attributes of its own, and one that is a node joins.
+        def __setattr__(self, name: str, value: Any) -> None:
+            if type(self) is Workflow or name.startswith("_") or name in Workflow.model_fields:
+                super().__setattr__(name, value)
+                return
+            self._attached.own[name] = value
+            if isinstance(value, BaseNode):
+                self.nodes = {**self.nodes, name: value}
+                if kept := self._attached.correspondence:
+                    kept.minds.add(starting_entries(self, name))
+
+        def __getattr__(self, name: str) -> Any:
+            if not name.startswith("_") and name in self._attached.own:
+                return self._attached.own[name]
+            return super().__getattr__(name)
 
     @classmethod
     def load(cls, path: Path | str, *, workdir: Path | str | None = None) -> Self:
@@ -126,6 +149,20 @@ class Workflow(WorkflowSpec):
         self._attached.extensions.handoff_builder = function
         return function
 
+    def after_round(self, function: F) -> F:
+        """Calls function(round, variables) after each round. What it does to the variables is kept."""
+
+        async def hook(played: Any, before: dict[str, Any]) -> dict[str, Any]:
+            variables = copy.deepcopy(before)
+            await call("The hook", function, copy.deepcopy(played), variables)
+            after = plain(variables)
+            return {
+                name: value for name, value in after.items() if name not in before or before[name] != value
+            }
+
+        self._attached.extensions.after_round = hook
+        return function
+
     def use_client(self, connection: str, client: Client) -> Self:
         """Has a callable stand for the model in every preset that names this connection."""
         self._attached.clients[connection] = client
@@ -168,6 +205,47 @@ class Workflow(WorkflowSpec):
 
     def chat(self, **options: Unpack[Options]) -> Chat:
         return Chat(self, options)
+
+    def send_with(self, **options: Unpack[Options]) -> Self:
+        """Sets the options, such as the model, that every `send` runs with."""
+        self._attached.send_options = options
+        return self
+
+    def send(self, agent: str, text: str, **options: Unpack[Options]) -> Result:
+        """Asks one agent, which sees all that was sent to it before, and nothing sent to the others."""
+        return background.wait_for(self.asend(agent, text, **options))
+
+    async def asend(self, agent: str, text: str, **options: Unpack[Options]) -> Result:
+        history, kept = list(self.profile(agent).history), self._correspondence()
+        given: Options = {**self._attached.send_options, "messages": history, **options}
+        runner = self.runner(text, given)
+        runner.workflow = only_agent(runner.workflow, agent)
+        extensions = replace(self._attached.extensions, beliefs=kept.minds.entries())
+        runner.attached = replace(self._attached, extensions=extensions)
+        with kept.measuring(agent):
+            result = await runner.run()
+        kept.remember(agent, result)
+        return _unless_failed(result)
+
+    def profile(self, agent: str) -> Profile:
+        self._require_agents([agent])
+        return self._correspondence().profiles[agent]
+
+    @property
+    def beliefs(self) -> Beliefs:
+        """The beliefs that every agent sees when it is sent something."""
+        return self._correspondence().minds[SHARED]
+
+    def beliefs_of(self, agent: str) -> Beliefs:
+        self._require_agents([agent])
+        return self._correspondence().minds[agent]
+
+    def decay_beliefs(self, factor: float = DEFAULT_DECAY) -> None:
+        self._correspondence().minds.decay(factor)
+
+    def _correspondence(self) -> Correspondence:
+        self._attached.correspondence = self._attached.correspondence or Correspondence(self)
+        return self._attached.correspondence
 
     def export(self, format: str) -> bytes:
         from orchestration.formats.export import export

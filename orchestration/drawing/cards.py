@@ -22,6 +22,7 @@ EMBLEMS = {
     "person": ("user", "amber"),
     "decision": ("split", "grey"),
     "workflow": ("workflow", "pink"),
+    "fixed": ("repeat", "indigo"),
 }
 AGENT_COLOURS = ("teal", "pink", "indigo", "green")
 FOCUSABLE = ' tabindex="0" role="button"'

@@ -1,6 +1,6 @@
 """What a card says about its node: a line on what it does, and a line of facts."""
 
-from orchestration.spec.nodes import Agent, BaseNode, Decision, Http, Mcp, Person, Program, Python
+from orchestration.spec.nodes import Agent, BaseNode, Decision, Fixed, Http, Mcp, Person, Program, Python
 from orchestration.spec.workflow import SubWorkflow, WorkflowSpec
 
 from .text import counted
@@ -10,6 +10,7 @@ WEB_ACTIONS = {
     "read_page": "Reads a web page",
     "search": "Searches the web",
 }
+AFTERWARDS = {"same": "", "copy": ", then copies", "best_reply": ", then its best reply"}
 WANTS = {"approval": "Approve or reject", "choice": "Picks a choice", "text": "Types an answer"}
 
 
@@ -30,7 +31,12 @@ def about(node: BaseNode, workflow: WorkflowSpec) -> str:
     match node:
         case Agent():
             written = (node.persona and node.persona.title) or node.instructions or node.task
-            return (written or node.instructions_file or node.task_file or "No instructions yet").strip()
+            unwritten = (
+                "Plays for its reward" if workflow.simulation and node.reward else "No instructions yet"
+            )
+            return (written or node.instructions_file or node.task_file or unwritten).strip()
+        case Fixed():
+            return _fixed_move(node, workflow)
         case Python():
             return "Runs Python" if node.code else "No code yet"
         case Program():
@@ -45,6 +51,12 @@ def about(node: BaseNode, workflow: WorkflowSpec) -> str:
             return node.choose or "Chooses what comes next"
     inner = inner_workflow(node, workflow)
     return (inner and (inner.description or inner.name)) or "Runs another workflow"
+
+
+def _fixed_move(node: Fixed, workflow: WorkflowSpec) -> str:
+    label_of = workflow.simulation.label_of if workflow.simulation else str
+    changes = ", ".join(f"{label_of(name)} {change:+g}" for name, change in node.changes.items())
+    return f"{node.move or changes or 'Changes nothing'}{AFTERWARDS[node.afterwards]}"
 
 
 def facts(node: BaseNode, workflow: WorkflowSpec) -> str:

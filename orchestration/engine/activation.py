@@ -44,6 +44,8 @@ class Activation:
         self.exits = exits_for(context, agent, visited)
         self.must_hand_off = bool(self.exits) and (agent.must_hand_off or not may_finish)
         self.schema = object_schema(agent.output) if agent.output and not self.must_hand_off else None
+        if context.turn and context.arguments is None and not self.must_hand_off:
+            self.schema = context.turn.schema
         self.tools: dict[str, Tool] = {}
         self.turns: list[Message] = list(context.retry_of.transcript) if context.retry_of else []
         self.said: list[Said] = []

@@ -26,6 +26,14 @@ class Produced(NamedTuple):
     output: Any
 
 
+class Turn(NamedTuple):
+    """A participant's turn in a simulation: the round, what it is told, and the answer that it must give."""
+
+    number: int
+    briefing: str
+    schema: dict[str, Any]
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
     output: Any
@@ -60,6 +68,7 @@ class Context:
     unchecked: bool = False  # a gate has yet to pass whatever is said here
     retry_of: Outcome | None = None
     cut_off: str = STOPPED
+    turn: Turn | None = None
 
     @property
     def name(self) -> str:

@@ -89,6 +89,8 @@ class Execution:
             ending = await self._work_until_ended()
             if ending["status"] in ("failed", "stopped"):
                 await folders.finish(self._run, None)
+                if self._run.output_so_far:
+                    ending["output"] = self._run.output_so_far()
         blank = {
             "output": None,
             "answered_by": None,

@@ -55,5 +55,8 @@ class Extensions:
     instructions: dict[str, Callable[[Mapping[str, Any]], str]] = field(default_factory=dict)
     prompt_builder: Callable[[PromptContext], str] | None = None
     handoff_builder: Callable[[HandoffContext], str] | None = None
+    # Gets a simulation's round and the variables, and returns those that change.
+    after_round: Callable[[Any, dict[str, Any]], Awaitable[dict[str, Any]]] | None = None
+    beliefs: Sequence[Mapping[str, Any]] = ()
     deps: Any = None
     stop_before_tools: bool = False

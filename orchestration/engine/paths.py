@@ -11,6 +11,10 @@ def part_for(node_id: str) -> str:
     return node_id.translate(ESCAPES)
 
 
+def round_part(number: int) -> str:
+    return f"#round{number}"
+
+
 def join(path: str, *parts: str) -> str:
     return "/".join((path, *parts) if path else parts)
 
@@ -37,4 +41,5 @@ def node_of(path: str) -> str:
 
 def is_addressed_to_user(path: str) -> bool:
     """Whether a model call is a step's own turn, and not a colleague's help or one item of many."""
-    return "/#call" not in path and "/#item" not in path and not in_sub_workflow(path)
+    is_aside = "/#call" in path or "/#item" in path or path.startswith("#round")
+    return not is_aside and not in_sub_workflow(path)

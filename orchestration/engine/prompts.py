@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from orchestration.episodes import believing
 from orchestration.spec import Agent, Guardrail, WorkflowSpec
 from orchestration.spec.language import as_text, template_names
 from orchestration.spec.plan import handoff_targets
@@ -54,6 +55,7 @@ async def standing_instructions(context: Context, agent: Agent) -> str:
             )
             for name in agent.memories
         ),
+        *(section(heading, beliefs) for heading, beliefs in believing.in_prompt(context).items()),
     )
 
 
@@ -151,4 +153,4 @@ def _what_came_before(context: Context, agent: Agent, inserted: frozenset[str]) 
         sections.insert(0, section("Your previous version", as_text(own.value)))
     if "item" in context.local and "item" not in inserted:
         sections.append(section("The item to work on", as_text(context.local["item"])))
-    return sections
+    return [*sections, context.turn.briefing] if context.turn else sections

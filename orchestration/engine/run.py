@@ -54,6 +54,8 @@ class Run:
     # Kinds of node keep what lasts for one execution here, and enter whatever must be closed after it.
     cache: dict[Any, Any] = field(default_factory=dict)
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
+    # What a run that fails or is stopped still has to show: a simulation's earlier rounds.
+    output_so_far: Callable[[], Any] | None = None
     stopping: bool = False
     at_work: int = 0
     _model_calls_in_flight: int = 0

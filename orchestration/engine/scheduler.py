@@ -49,6 +49,10 @@ class Scheduler:
         self.failures: dict[str, Failure] = {}
 
     async def run(self) -> Outcome:
+        if self.workflow.simulation:
+            from orchestration.episodes.simulation import simulate
+
+            return await simulate(self.context, self.workflow.simulation)
         started = dict.fromkeys(self.plan.starts, Signal("fired", self.context.state))
         _, state = await self._run_units(self.plan.units, started, self.context, frozenset())
         if self.failures:

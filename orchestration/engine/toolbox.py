@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from orchestration.episodes import believing
 from orchestration.errors import Failure
 from orchestration.spec import Agent, Call, SubWorkflow, WorkflowSpec, edge_id
 from orchestration.spec.tool_names import tool_name
@@ -62,6 +63,9 @@ async def tools_for(context: Context, agent: Agent) -> dict[str, Tool]:
                 _call_tool(context, call, edge_id(context.node_id, "calls", place), offer) for offer in offers
             ]
     tools += [_memory_tool(name) for name, access in agent.memories.items() if access == "write"]
+    if agent.keeps_beliefs:
+        parameters = believing.tool_parameters(context)
+        tools.append(Tool(believing.TOOL, believing.TOOL_HELP, parameters, believing.record))
     if not context.scope.parent:
         functions = context.run.extensions.tools
         tools += [

@@ -12,10 +12,11 @@ START = "__start__"
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 
 # "line" and "text" are plain. "template" and "template_line" are Jinja, "expression" is a Python
-# expression, and the rest choose among the things they name.
+# expression, "amounts" has a number for each of a simulation's values or moves, and the rest choose
+# among the things they name.
 Widget = Literal[
     "line", "text", "template", "template_line", "expression", "code",
-    "node", "preset", "connection", "workflow", "file", "hidden",
+    "node", "preset", "connection", "workflow", "file", "hidden", "amounts", "move",
 ]  # fmt: skip
 
 

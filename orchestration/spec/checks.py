@@ -7,10 +7,11 @@ from orchestration.errors import BadInput
 
 from .arrows import ArrowKind
 from .base import START
-from .nodes import Agent, Decision
+from .nodes import Agent, Decision, Fixed
 from .plan import Link, Plan, handoff_targets, plan, reach
 from .problems import Problem, error, suggestion, warning
 from .settings_checks import check_settings, check_shared_settings
+from .simulation_checks import check_simulation
 from .workflow import SubWorkflow, WorkflowSpec, edge_id
 
 __all__ = ["Problem", "check", "check_with_included", "reachable", "refusal", "require_runnable"]
@@ -29,6 +30,7 @@ def check(
         *_check_arrows(workflow),
         *_check_flow(workflow, in_use),
         *check_shared_settings(workflow, outer),
+        *check_simulation(workflow),
     ]
     problems += check_settings(workflow, outer, given)
     # A node that no run reaches can be left unfinished, though an arrow to nobody is always a mistake.
@@ -88,6 +90,8 @@ def refusal(workflow: WorkflowSpec, source: str, kind: ArrowKind, target: str) -
         return "Nothing can lead back to Start. Draw the arrow to the first step instead."
     if problem := _wrong_ends(workflow, source, kind, target):
         return problem
+    if kind == "then" and source in workflow.participants:
+        return f"{workflow.name_of(source)} is a participant, whose turn ends with its move."
     arrows = getattr(workflow.nodes[source], kind)
     if any(arrow.to == target and not (kind == "then" and (arrow.if_ or arrow.rejected)) for arrow in arrows):
         return f"{workflow.name_of(source)} already {VERBS[kind]} {workflow.name_of(target)}."
@@ -96,6 +100,8 @@ def refusal(workflow: WorkflowSpec, source: str, kind: ArrowKind, target: str) -
 
 def _wrong_ends(workflow: WorkflowSpec, source: str, kind: ArrowKind, target: str) -> str | None:
     sender, receiver, name = workflow.nodes[source], workflow.nodes[target], workflow.name_of
+    if isinstance(receiver, Fixed):
+        return f"{name(target)} is a fixed move, which only Start can lead to."
     if kind == "then":
         return None
     if not isinstance(sender, Agent) or sender.coding_agent:

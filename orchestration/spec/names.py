@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from .base import Part
 from .nodes import Agent
 from .plan import reach
+from .simulation import ROUND_NAMES
 from .workflow import WorkflowSpec
 
 BUILT_IN_NAMES = {
@@ -72,6 +73,13 @@ def variable_names(workflow: WorkflowSpec) -> dict[str, str]:
         | {name: name for name in workflow.variables}
         | {name: field.label or name for name, field in workflow.inputs.items()}
     )
+
+
+def round_names(workflow: WorkflowSpec) -> dict[str, str]:
+    """What a simulation tells a participant in each round."""
+    if not (simulation := workflow.simulation):
+        return {}
+    return {name: simulation.label_of(name) for name in simulation.environment} | ROUND_NAMES
 
 
 class Ancestry:
@@ -136,6 +144,8 @@ def names_for(workflow: WorkflowSpec, node_id: str) -> list[Available]:
     offered = [Available(name, BUILT_IN_NAMES[name]) for name in built_in]
     offered += [Available(field.name, field.name) for field in getattr(node, "parameters", ())]
     offered += [Available(name, label) for name, label in variable_names(workflow).items()]
+    if node_id in workflow.participants:
+        offered += [Available(name, label) for name, label in round_names(workflow).items()]
     for step_id in earlier_steps(workflow, node_id):
         name, step = workflow.name_of(step_id), workflow.nodes[step_id]
         offered.append(Available(reference(step_id), f"{name}'s answer"))

@@ -6,10 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from .arrows import ARROW_KINDS, Arrow, ArrowKind, Calls, Handoffs, Thens
-from .base import Part, Texts, setting
+from .base import Name, Part, Texts, setting
 from .fields import OutputField
 from .gates import ForEach, Gate
 from .guardrails import Guardrails
+from .simulation import Belief, Reward
 
 Isolation = Literal["auto", "isolated", "off"]
 OptionalForEach = Annotated[
@@ -24,6 +25,10 @@ class BaseNode(Part):
     name: str = setting("", "Name", "Shown on the drawing and in every run.")
     description: str = setting(
         "", "What is it good at?", "Other agents read this when they choose whom to ask."
+    )
+    reward: Reward | None = setting(None, "Reward", "What it gets in each round of a simulation.")
+    allowed_moves: Texts = setting(
+        [], "Moves it may play", "All of the named moves, if none is picked.", group="Advanced", widget="move"
     )
     gate: Gate | None = setting(
         None, "Quality check", "Scores the answer, and tries again if it falls short.", group="Quality check"
@@ -152,6 +157,12 @@ class Agent(WorksInFolder):
     )
     memories: dict[str, Literal["read", "write"]] = setting(
         {}, "Shared memories", "Named notes that agents share during a run.", group="Memory"
+    )
+    keeps_beliefs: bool = setting(
+        False, "Forms its own beliefs", "It gets a tool to record them, and sees them later.", group="Beliefs"
+    )
+    starting_beliefs: list[Belief] = setting(
+        [], "Starting beliefs", "What it believes at first. Nobody else sees these.", group="Beliefs"
     )
     must_hand_off: bool = setting(False, "Must hand off", "It may not answer by itself.", group="Advanced")
     parallel_calls: bool = setting(
@@ -298,6 +309,21 @@ class Person(BaseNode):
         "What the steps before produced, if left empty.",
         group="Advanced",
         widget="template",
+    )
+
+
+class Fixed(BaseNode):
+    """A participant in a simulation that plays by a simple rule."""
+
+    noun = "Fixed move"
+
+    kind: Literal["fixed"] = "fixed"
+    move: str = setting("", "Its move", "The named move that it starts with.", widget="move")
+    changes: dict[Name, float] = setting(
+        {}, "Its move", "What it asks to add to each value. Use a minus sign to take away.", widget="amounts"
+    )
+    afterwards: Literal["same", "copy", "best_reply"] = setting(
+        "same", "After the first round", "It can answer what the others did in the round before."
     )
 
 

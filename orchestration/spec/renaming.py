@@ -31,7 +31,7 @@ def _rewritten(value: Any, language: Language | None, change: Callable[[Language
 
 TAG = re.compile(r"\{%-?\s*raw\s*-?%\}.*?\{%-?\s*endraw\s*-?%\}|(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-BY_ID = r"\b(?:outputs|gates|gate_history|worktrees)"
+BY_ID = r"\b(?:outputs|gates|gate_history|worktrees|rewards|totals)"
 TOKEN = re.compile(
     rf"(?P<lead>{BY_ID}(?:\[|\.get\()\s*|\b(?:answered_by|sender)\s*[=!]=\s*)(?P<quoted>{STRING})"
     rf"|(?P<table>{BY_ID})\.(?P<attribute>\w+)\b(?!\()|{STRING}|[.]\w+|(?P<name>\w+)"
@@ -108,6 +108,8 @@ def rename(workflow: WorkflowSpec, old: str, new: str) -> WorkflowSpec:
             "result": change("node", workflow.result),
             "preamble": change("template", workflow.preamble),
             "teamwork": _rewritten(workflow.teamwork, None, change),
+            "simulation": _rewritten(workflow.simulation, None, change),
+            "starting_beliefs": _rewritten(workflow.starting_beliefs, None, change),
             "files": {
                 name: change("template", text) if name in prompts else text
                 for name, text in workflow.files.items()
@@ -124,4 +126,5 @@ def named_in_code(workflow: WorkflowSpec, node_id: str) -> bool:
         for node in workflow.nodes.values()
         for code in (getattr(node, "code", ""), node.gate and node.gate.python)
     ]
+    scripts.append(workflow.simulation and workflow.simulation.update_code)
     return any(code and mention.search(code) for code in scripts)

@@ -6,10 +6,12 @@ from orchestration.errors import BadInput
 
 from . import language
 from .guardrails import BUILT_IN_RULES
-from .names import BUILT_IN_NAMES, CONDITION_NAMES, Ancestry, Written, variable_names, written_in
+from .names import BUILT_IN_NAMES, CONDITION_NAMES, Ancestry, Written, round_names, variable_names, written_in
 from .nodes import Agent, BaseNode, Decision, Http, Mcp, Person, Program, Python
+from .plan import team_of
 from .problems import Problem, error, suggestion, warning
 from .signatures import VARIABLES, read_main
+from .simulation import ENDING_NAMES, REWARD_NAMES
 from .workflow import SubWorkflow, WorkflowSpec, edge_id
 
 TAKES_SECRETS = frozenset(
@@ -46,6 +48,8 @@ def check_settings(
     names = Names(workflow, outer, given)
     presets = _presets(workflow, outer)
     yield from names.check(None, Written("preamble", "template", workflow.preamble))
+    if workflow.simulation and workflow.simulation.until.strip():
+        yield from names.check(None, Written("simulation.until", "expression", workflow.simulation.until))
     for node_id, node in workflow.nodes.items():
         if missing := _missing(node):
             yield error("incomplete", missing[1], node_id, missing[0])
@@ -108,7 +112,7 @@ def _check_kind(workflow: WorkflowSpec, node_id: str, node: BaseNode) -> Iterato
             node.task_file,
             node.for_each and node.for_each.worker,
         )
-        if not any(told):
+        if not any(told) and node_id not in workflow.participants:
             yield warning("no_instructions", "It has no instructions yet.", node_id, "instructions")
         for guardrail in node.guardrails:
             if not guardrail.text and guardrail.name:
@@ -157,10 +161,12 @@ class Names:
         }
         self.called = {edge.arrow.to for edge in workflow.edges() if edge.kind == "calls"}
         self.earlier = Ancestry(workflow)
+        self.in_round = {member for key in workflow.participants for member in team_of(workflow, key)}
 
     def check_node(self, node_id: str, node: BaseNode) -> Iterator[Problem]:
         for written in written_in(node):
-            if written.language != "node" and not written.field.startswith(("then.", "outputs")):
+            unused = written.field == "reward.formula" and not self.workflow.simulation
+            if written.language != "node" and not (unused or written.field.startswith(("then.", "outputs"))):
                 yield from self.check(node_id, written)
         for place, arrow in enumerate(node.then):
             if arrow.if_:
@@ -219,6 +225,15 @@ class Names:
             return
         yield from self._check_names(node_id, written.field, used, edge)
 
+    def _in_rounds(self, node_id: str | None, field: str) -> set[str]:
+        workflow = self.workflow
+        if not (simulation := workflow.simulation):
+            return set()
+        if field in ("reward.formula", "simulation.until"):
+            own = REWARD_NAMES if node_id else ENDING_NAMES
+            return {*own, *simulation.environment, *workflow.participants}
+        return set(round_names(workflow)) if node_id is None or node_id in self.in_round else set()
+
     def _check_names(
         self, node_id: str | None, field: str, used: Collection[str], edge: str | None
     ) -> Iterator[Problem]:
@@ -230,15 +245,21 @@ class Names:
             set(CONDITION_NAMES) if field == "then.if" else {"output"} if field.startswith("gate.") else set()
         )
         here |= {"secrets"} if field in TAKES_SECRETS else set()
+        here |= self._in_rounds(node_id, field)
         for name in sorted(set(used) - self.everywhere - here):
             if name not in self.workflow.nodes:
                 remedy = (
-                    suggestion(name, [*self.everywhere, *self.workflow.nodes])
+                    suggestion(name, [*self.everywhere, *self.workflow.nodes, *here])
                     or " Add it as an input, or remove it."
+                )
+                known = (
+                    "in the environment, and is not an input or a variable"
+                    if self.workflow.simulation
+                    else "an input, a variable or an earlier step"
                 )
                 yield error(
                     "unknown_name",
-                    f"“{name}” is not an input, a variable or an earlier step.{remedy}",
+                    f"“{name}” is not {known}.{remedy}",
                     node_id,
                     field,
                     edge,

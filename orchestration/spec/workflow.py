@@ -10,8 +10,9 @@ from orchestration.errors import BadInput
 from .arrows import Arrow, ArrowKind, Travels
 from .base import MAX_ARROWS, MAX_NODES, START, Name, Part, Texts, setting
 from .fields import Input
-from .nodes import Agent, BaseNode, Decision, Http, Mcp, Person, Program, Python
+from .nodes import Agent, BaseNode, Decision, Fixed, Http, Mcp, Person, Program, Python
 from .presets import Preset
+from .simulation import Belief, Simulation
 
 FORMAT_VERSION = 1
 
@@ -108,7 +109,8 @@ Node = Annotated[
     | Annotated[Mcp, Tag("mcp")]
     | Annotated[Person, Tag("person")]
     | Annotated[Decision, Tag("decision")]
-    | Annotated[SubWorkflow, Tag("workflow")],
+    | Annotated[SubWorkflow, Tag("workflow")]
+    | Annotated[Fixed, Tag("fixed")],
     Discriminator(_kind_of),
 ]
 NODE_TYPES: dict[str, type[BaseNode]] = {
@@ -120,6 +122,7 @@ NODE_TYPES: dict[str, type[BaseNode]] = {
     "person": Person,
     "decision": Decision,
     "workflow": SubWorkflow,
+    "fixed": Fixed,
 }
 
 
@@ -158,6 +161,12 @@ class WorkflowSpec(Part):
     )
     models: dict[Name, Preset] = setting(
         {}, "Models", "Named model settings. The first is the default.", group="Models"
+    )
+    simulation: Simulation | None = setting(
+        None, "Simulation", "Plays rounds, in each of which the nodes that Start leads to all make a move."
+    )
+    starting_beliefs: list[Belief] = setting(
+        [], "Shared beliefs", "What every agent believes at first.", group="Beliefs"
     )
     preamble: str = setting(
         "", "Preamble", "Goes before every agent's instructions.", group="Advanced", widget="template"
@@ -237,6 +246,10 @@ class WorkflowSpec(Part):
     @property
     def starts(self) -> list[str]:
         return list(dict.fromkeys(self.start)) or [key for key in [next(iter(self.nodes), None)] if key]
+
+    @property
+    def participants(self) -> list[str]:
+        return [key for key in self.starts if key in self.nodes] if self.simulation else []
 
     def name_of(self, node_id: str) -> str:
         node = self.nodes.get(node_id)

@@ -14,6 +14,22 @@ CHOICES: dict[str, dict[Any, str]] = {
     "memories": {"read": "Can read it", "write": "Can read and add to it"},
     "tool_choice": {"auto": "May use a tool", "required": "Must use a tool", "none": "Must not use a tool"},
     "carries": {"either": "Text or fields", "text": "Text only", "fields": "Fields only"},
+    "update": {
+        "mean": "The average of everyone’s changes",
+        "sum": "The sum of everyone’s changes",
+        "python": "What some Python works out",
+    },
+    "stop": {
+        "cap": "Only at the round cap",
+        "plateau": "When the rewards level off",
+        "equilibrium": "When nobody gains by switching moves",
+        "condition": "When a condition is true",
+    },
+    "afterwards": {
+        "same": "Keeps making the same move",
+        "copy": "Copies the others’ last move",
+        "best_reply": "Plays its best reply to the last round",
+    },
     "unknown_names": {"problem": "Are a problem", "blank": "Are left blank"},
 }
 ANYWHERE: dict[Any, str] = {None: "As the workflow says", "agent_decides": "The agent decides"}
