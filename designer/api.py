@@ -44,3 +44,4 @@ def refuse_shape(request: HttpRequest, error: ValidationError) -> HttpResponse:
 api.add_router("", "designer.connections.api.router")
 api.add_router("", "designer.workflows.api.router")
 api.add_router("", "designer.runs.api.router")
+api.add_router("", "designer.cases.api.router")

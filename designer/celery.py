@@ -26,6 +26,7 @@ app.conf.update(
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
 )
+LOOK_AT_TESTS_SECONDS = 2
 _workers: "list[tuple[Worker, threading.Thread]]" = []
 
 
@@ -33,6 +34,13 @@ _workers: "list[tuple[Worker, threading.Thread]]" = []
 def execute(run_id: str) -> None:
     for worker, _ in _workers:
         worker.take(UUID(run_id))
+
+
+@app.task(name="callsheet.advance_tests")
+def advance_tests(workflow_id: str = "") -> None:
+    from designer.cases.batches import advance_all
+
+    advance_all(UUID(workflow_id) if workflow_id else None)
 
 
 app.finalize()
@@ -50,6 +58,7 @@ def start_worker() -> None:
     consuming = threading.Thread(target=consumer.start, name="celery", daemon=True)
     _workers.append((worker, consuming))
     consuming.start()
+    consumer.timer.call_repeatedly(LOOK_AT_TESTS_SECONDS, advance_tests.run)
 
 
 def stop_worker() -> None:

@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "designer.connections",
     "designer.workflows",
     "designer.runs",
+    "designer.cases",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("designer.connections.urls")),
     path("", include("designer.workflows.urls")),
     path("", include("designer.runs.urls")),
+    path("", include("designer.cases.urls")),
 ]
 
 handler400 = views.bad_request

@@ -29,7 +29,7 @@ class Page:
 
 
 def page_of(workflow: Workflow, *, status: str = "", search: str = "", before: str = "") -> Page:
-    runs = Run.objects.filter(workflow=workflow).order_by("-created_at", "-id")
+    runs = Run.objects.filter(workflow=workflow, purpose="").order_by("-created_at", "-id")
     if status:
         runs = runs.filter(status=status)
     if before:
@@ -41,7 +41,7 @@ def page_of(workflow: Workflow, *, status: str = "", search: str = "", before: s
             runs = runs.filter(created_at__gte=horizon[0]).exclude(created_at=horizon[0], id__lt=horizon[1])
         for word in words:
             runs = runs.filter(searchable__contains=word)
-    found = list(runs.defer("opening", "exchange", "replaced", "searchable")[: PAGE_SIZE + 1])
+    found = list(runs.defer("opening", "exchange", "replaced", "searchable", "tally")[: PAGE_SIZE + 1])
     shown = found[:PAGE_SIZE]
     last = (shown[-1].created_at, shown[-1].id) if len(found) > PAGE_SIZE else horizon
     return Page(shown, f"{last[0]:%Y%m%dT%H%M%S.%f}Z_{last[1].hex}" if last else "")

@@ -15,6 +15,7 @@ COMMANDS = {
     "validate": "orchestration.cli.validate:validate",
     "run": "orchestration.cli.run:run",
     "chat": "orchestration.cli.chat:chat",
+    "test": "orchestration.cli.test:test",
     "view": "orchestration.cli.view:view",
     "export": "orchestration.cli.convert:export",
     "import": "orchestration.cli.convert:import_",

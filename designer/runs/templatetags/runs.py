@@ -14,6 +14,8 @@ register.filter("as_text", as_text)
 register.filter("dollars", dollars)
 
 TONES = {"queued": "info", "running": "info", "waiting": "warning", "finished": "ok", "failed": "error"}
+# The further states of a test case.
+TONES |= {"judging": "info", "passed": "ok"}
 
 
 @register.filter

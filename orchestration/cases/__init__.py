@@ -1,0 +1,1 @@
+"""Test cases for a workflow: what they expect, how they are checked, and their spreadsheets."""
