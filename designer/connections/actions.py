@@ -49,8 +49,9 @@ class Settings(BaseModel):
 
 
 def connections_of(workspace: Workspace) -> dict[str, types.Connection]:
+    allowed_hosts = AllowedHost.of(workspace.id)
     return {
-        connection.name: connection.endpoint()
+        connection.name: connection.endpoint(allowed_hosts)
         for connection in Connection.objects.filter(workspace=workspace)
     }
 
@@ -79,7 +80,7 @@ def host_for(workspace: Workspace) -> Host:
     return Host(
         workdir=work_folder(workspace),
         allows_program=lambda program: program.fingerprint in allowed,
-        allowed_hosts=tuple(AllowedHost.objects.filter(workspace=workspace).values_list("host", flat=True)),
+        allowed_hosts=tuple(AllowedHost.of(workspace.id)),
         secrets={
             secret.name: secrets.Secret(opened["value"], secret.host)
             for secret in Secret.objects.filter(workspace=workspace)
@@ -117,6 +118,7 @@ def apply(connection: Connection, changes: Settings, user: User) -> bool:
     connection.name = connection.name or _free_name(connection)
     if moved:
         connection.listed_models = []
+        connection.is_guarded = bool(connection.chosen_address) and not user.is_superuser
     if not connection.is_search:
         routing.check(connection.endpoint())
     elif not address and not SEARCH_SERVICES[kind].base_url:

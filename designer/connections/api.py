@@ -63,7 +63,7 @@ def delete_connection(request: WorkspaceRequest, connection_id: UUID) -> Status[
 @needs("admin")
 def test_connection(request: WorkspaceRequest, connection_id: UUID) -> object:
     connection = _find(request, connection_id)
-    return testing.try_out(connection.endpoint(), connection.default_model)
+    return testing.try_out(connection, connection.default_model)
 
 
 def _find(request: WorkspaceRequest, connection_id: UUID) -> Connection:

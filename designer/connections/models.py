@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -6,6 +7,8 @@ from django.db import models
 
 from designer.accounts.models import Workspace
 from orchestration.llm import types
+from orchestration.llm.providers import OLLAMA, provider
+from orchestration.tools.addresses import is_listed
 from orchestration.tools.search_services import SEARCH_SERVICES
 
 from .sealing import unseal
@@ -26,8 +29,12 @@ class Connection(models.Model):
     default_model = models.CharField(max_length=500, blank=True)
     # The models that the endpoint listed when it was last tested.
     listed_models = models.JSONField(default=list, blank=True)
+    # Someone other than a server admin chose the address, so each call checks where its name leads.
+    is_guarded = models.BooleanField(default=False)
     is_default = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    workspace_id: uuid.UUID
 
     class Meta:
         ordering = ["-is_default", "created_at"]
@@ -48,7 +55,15 @@ class Connection(models.Model):
     def is_search(self) -> bool:
         return self.kind in SEARCH_SERVICES
 
-    def endpoint(self) -> types.Connection:
+    @property
+    def chosen_address(self) -> str:
+        """Empty where calls go to a provider's own service."""
+        return self.base_url or (provider(OLLAMA).address if self.kind == OLLAMA else "")
+
+    def endpoint(self, allowed_hosts: Iterable[str] | None = None) -> types.Connection:
+        """Give the workspace's `allowed_hosts` where that saves a query for each connection."""
+        if allowed_hosts is None:
+            allowed_hosts = AllowedHost.of(self.workspace_id)
         private = self.private
         query = private.pop("query", "")
         return types.Connection(
@@ -58,6 +73,7 @@ class Connection(models.Model):
             timeout=self.timeout,
             max_parallel=self.max_parallel,
             default_model=self.default_model,
+            public_only=self.is_guarded and not is_listed(self.chosen_address, allowed_hosts),
             **private,
         )
 
@@ -111,6 +127,11 @@ class AllowedHost(Allowance):
 
     def __str__(self) -> str:
         return self.host
+
+    @classmethod
+    def of(cls, workspace_id: uuid.UUID) -> Iterable[str]:
+        """Read when first needed, and then only once."""
+        return cls.objects.filter(workspace=workspace_id).values_list("host", flat=True)
 
 
 class WorkFolder(Allowance):

@@ -20,13 +20,11 @@ def require_may_use(connection: Connection, user: User) -> None:
     # Without a key of its own, litellm would look for the server's.
     if not has_key and connection.kind not in (COMPATIBLE, OLLAMA) and not connection.is_search:
         raise BadInput("This connection needs a key of its own.")
-    address = connection.base_url or kinds.form_of(connection.kind).address
-    if not address and kinds.form_of(connection.kind) is OTHER:
+    if not connection.base_url and kinds.form_of(connection.kind) is OTHER:
         raise BadInput("Give this provider's address.")
-    allowed = AllowedHost.objects.filter(workspace=connection.workspace).values_list("host", flat=True)
+    address, allowed = connection.chosen_address, AllowedHost.of(connection.workspace_id)
     host = host_and_port(address)[0]
-    is_chosen = connection.base_url or connection.kind == OLLAMA
-    if is_chosen and not is_listed(address, allowed) and not _resolves_publicly(host):
+    if address and not is_listed(address, allowed) and not _resolves_publicly(host):
         raise BadInput(f"{host} is not a public address. An admin of this server can allow it.")
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from django.conf import settings
 
+from designer.accounts import budgets
 from designer.accounts.models import Workspace
 from orchestration import tools
 from orchestration.errors import Failure
@@ -19,7 +20,10 @@ from .models import Connection
 Result = TypeVar("Result")
 
 
-def try_out(endpoint: types.Connection, model: str = "") -> Probe:
+def try_out(connection: Connection, model: str = "") -> Probe:
+    if model or connection.is_search:
+        budgets.spend(connection.workspace)
+    endpoint = connection.endpoint()
     return _wait_for(_search(endpoint) if endpoint.kind in SEARCH_SERVICES else probe(endpoint, model))
 
 

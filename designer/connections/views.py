@@ -91,9 +91,9 @@ def _result(request: WorkspaceRequest, context: dict[str, Any], status: int = 20
 def _try_out(connection: Connection, *, ask: bool) -> Probe:
     """Lists the models, which is free. Asks the chosen one for a word if told to, or if there is no list."""
     model = connection.default_model
-    probe = testing.try_out(connection.endpoint(), model if ask else "")
+    probe = testing.try_out(connection, model if ask else "")
     if model and not ask and not probe.ok:
-        probe = testing.try_out(connection.endpoint(), model)
+        probe = testing.try_out(connection, model)
     connection.listed_models = probe.models or connection.listed_models
     if probe.ok and not model and not connection.is_search:
         connection.default_model = testing.likely_model(connection.kind, connection.listed_models)

@@ -1,7 +1,7 @@
 """Everything that a person or a program does to a run. Pages and the API both come through here."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import Http404
 
+from designer.accounts import budgets
 from designer.connections.actions import host_for, models_of
 from designer.workflows.models import Revision
 from orchestration.engine.events import JOURNAL_VERSION
@@ -20,6 +21,8 @@ from orchestration.engine.preflight import MAX_INPUT_CHARACTERS
 from orchestration.engine.summary import Summary, summarize
 from orchestration.engine.values import as_text
 from orchestration.errors import BadInput
+from orchestration.llm.types import Message
+from orchestration.spec import WorkflowSpec
 
 from . import jobs, queue, recording
 from .jobs import Choices
@@ -35,12 +38,14 @@ def start(
     rehearsal: bool = False,
     choices: Choices | None = None,
     as_chat: bool = False,
+    messages: Sequence[Message] = (),
+    pinned: WorkflowSpec | None = None,
 ) -> Run:
     """Queues a run. Raises BadInput for all that can be known to be wrong before a model is paid."""
     run = _new_run(revision, user, rehearsal, choices or Choices())
     run.chat = run.id if as_chat else None
-    workflow = jobs.workflow_for(run.workspace, revision, Choices(**run.choices))
-    return _submit(run, Job(workflow, input=input, variables=dict(variables or {}), rehearsal=rehearsal))
+    workflow = jobs.workflow_for(run.workspace, revision, Choices(**run.choices), pinned)
+    return _submit(run, Job(workflow, input, dict(variables or {}), messages, rehearsal=rehearsal))
 
 
 def start_for_test(revision: Revision, user: User | None, job: Job, choices: Choices, purpose: str) -> Run:
@@ -50,8 +55,14 @@ def start_for_test(revision: Revision, user: User | None, job: Job, choices: Cho
     return _submit(run, job)
 
 
-def continue_chat(first: Run, user: User, text: str) -> Run:
-    """The next turn, on the latest revision, from where the last finished turn left off."""
+def continue_chat(
+    first: Run,
+    user: User | None,
+    text: str,
+    revision: Revision | None = None,
+    pinned: WorkflowSpec | None = None,
+) -> Run:
+    """The next turn, on `revision` or the latest, from where the last finished turn left off."""
     with _locked(first):
         turns = Run.objects.filter(chat=first.chat).order_by("-created_at")
         if turns[0].is_under_way:
@@ -61,9 +72,9 @@ def continue_chat(first: Run, user: User, text: str) -> Run:
         job = jobs.job_of(last, events)
         if last.status == Status.FINISHED:
             job = _next_turn(job, summarize(events))
-        run = _new_run(first.workflow.head, user, first.rehearsal, Choices(**first.choices))
+        run = _new_run(revision or first.workflow.head, user, first.rehearsal, Choices(**first.choices))
         run.chat = first.chat
-        return _submit(run, replace(_on_revision(job, run), input=text))
+        return _submit(run, replace(_on_revision(job, run, pinned), input=text))
 
 
 def rerun(parent: Run, user: User, path: str = "", *, replacing: Mapping[str, Any] | None = None) -> Run:
@@ -136,7 +147,7 @@ def _outcome(question: Question, user: User, approved: bool, text: str | None) -
         raise BadInput(f"Choose one of: {', '.join(request['choices'])}.")
     if request["wants"] == "text" and not (text or "").strip():
         raise BadInput("Type an answer first.")
-    _require_bounded(text or "")
+    require_bounded(text or "")
     return {"approved": approved, "text": text or "", "by": user.get_full_name() or user.get_username()}
 
 
@@ -152,9 +163,9 @@ def _new_run(revision: Revision, user: User | None, rehearsal: bool, choices: Ch
     )
 
 
-def _on_revision(job: Job, run: Run) -> Job:
+def _on_revision(job: Job, run: Run, pinned: WorkflowSpec | None = None) -> Job:
     """The same request for the run's revision, less the variables and the agent that it no longer has."""
-    workflow = jobs.workflow_for(run.workspace, run.revision, Choices(**run.choices))
+    workflow = jobs.workflow_for(run.workspace, run.revision, Choices(**run.choices), pinned)
     dropped = {*job.workflow.inputs, *job.workflow.variables} - {*workflow.inputs, *workflow.variables}
     return replace(
         job,
@@ -165,12 +176,16 @@ def _on_revision(job: Job, run: Run) -> Job:
 
 
 def _submit(run: Run, job: Job, resumed_by: str = "recovery") -> Run:
-    _require_bounded(as_text(job.input), *map(as_text, job.variables.values()))
+    require_bounded(as_text(job.input), *map(as_text, job.variables.values()))
     host = host_for(run.workspace)
     preflight(job, models_of(host, rehearse=job.rehearsal), host)
     run.opening = _storable({"type": "run_started", "version": JOURNAL_VERSION, **job.to_event_fields()})
     recording.describe(run, as_text(job.input))
-    queue.enqueue(run, resumed_by)
+    with transaction.atomic():
+        queue.enqueue(run, resumed_by)
+        # Last, since every other run of the workspace waits from here to the commit.
+        if not job.rehearsal:
+            budgets.spend(run.workspace)
     return run
 
 
@@ -188,7 +203,7 @@ def _next_turn(job: Job, ended: Summary) -> Job:
     return replace(job, messages=[*job.messages, *said], agent=ended.holder, variables=ended.variables)
 
 
-def _require_bounded(*texts: str) -> None:
+def require_bounded(*texts: str) -> None:
     if (size := sum(map(len, texts))) > MAX_INPUT_CHARACTERS:
         raise BadInput(f"A run takes at most {MAX_INPUT_CHARACTERS:,} characters at once; this is {size:,}.")
 

@@ -1,11 +1,13 @@
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
-from ninja import Field, Query, Router
+from ninja import Field, Header, Query, Router
 from ninja import Status as Respond
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from designer.accounts import idempotency
 from designer.accounts.access import WorkspaceRequest
 from designer.workflows.access import workflow_or_404
 from orchestration.engine.events import Status
@@ -18,6 +20,11 @@ from .models import Question, Run
 
 router = Router(tags=["runs"])
 Name = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
+IDEMPOTENCY_KEY: Any = Header(  # type: ignore[type-arg]
+    None,
+    alias="Idempotency-Key",
+    description="Sent again within a day, it gives the run that it first started.",
+)
 
 
 class Waiting(BaseModel):
@@ -92,16 +99,20 @@ class RunPage(BaseModel):
 
 
 @router.post("/workflows/{workflow_id}/runs", response=RunOut)
-def start_run(request: WorkspaceRequest, workflow_id: UUID, body: NewRun) -> dict[str, Any]:
-    run = actions.start(
-        workflow_or_404(request, workflow_id).head,
-        request.user,
-        input=body.input,
-        variables=body.variables,
-        rehearsal=body.rehearse,
-        choices=Choices(body.connection, body.model, body.preset),
-    )
-    return _after_waiting(request, run, body)
+def start_run(
+    request: WorkspaceRequest, workflow_id: UUID, body: NewRun, key: str | None = IDEMPOTENCY_KEY
+) -> dict[str, Any]:
+    def start() -> Run:
+        return actions.start(
+            workflow_or_404(request, workflow_id).head,
+            request.user,
+            input=body.input,
+            variables=body.variables,
+            rehearsal=body.rehearse,
+            choices=Choices(body.connection, body.model, body.preset),
+        )
+
+    return _after_waiting(request, started_once(request, key, body, start), body)
 
 
 @router.get("/workflows/{workflow_id}/runs", response=RunPage)
@@ -144,17 +155,29 @@ def stop_run(request: WorkspaceRequest, run_id: UUID) -> dict[str, Any]:
 
 
 @router.post("/runs/{run_id}/resume", response=RunOut)
-def resume_run(request: WorkspaceRequest, run_id: UUID, body: Resumption = Resumption()) -> dict[str, Any]:  # noqa: B008
-    run = run_or_404(request, run_id)
-    actions.resume(run, latest=body.latest)
-    return _after_waiting(request, run, body)
+def resume_run(
+    request: WorkspaceRequest,
+    run_id: UUID,
+    body: Resumption = Resumption(),  # noqa: B008
+    key: str | None = IDEMPOTENCY_KEY,
+) -> dict[str, Any]:
+    def resume() -> Run:
+        actions.resume(run := run_or_404(request, run_id), latest=body.latest)
+        return run
+
+    return _after_waiting(request, started_once(request, key, body, resume), body)
 
 
 @router.post("/runs/{run_id}/rerun", response=RunOut)
-def rerun(request: WorkspaceRequest, run_id: UUID, body: Rerun) -> dict[str, Any]:
+def rerun(
+    request: WorkspaceRequest, run_id: UUID, body: Rerun, key: str | None = IDEMPOTENCY_KEY
+) -> dict[str, Any]:
     """Starts a new run of the latest revision, which reuses all of this run's work that has not changed."""
-    run = actions.rerun(run_or_404(request, run_id), request.user, body.path, replacing=body.replace)
-    return _after_waiting(request, run, body)
+
+    def start() -> Run:
+        return actions.rerun(run_or_404(request, run_id), request.user, body.path, replacing=body.replace)
+
+    return _after_waiting(request, started_once(request, key, body, start), body)
 
 
 @router.post("/runs/{run_id}/answer", response=RunOut)
@@ -168,6 +191,17 @@ def answer_question(request: WorkspaceRequest, run_id: UUID, body: GivenAnswer) 
 def list_questions(request: WorkspaceRequest) -> list[dict[str, Any]]:
     """The inbox: up to 500 open questions, oldest first."""
     return [_question(question) for question in open_questions(request.workspace)[:500]]
+
+
+def started_once(
+    request: WorkspaceRequest, key: str | None, body: BaseModel, start: Callable[[], Run]
+) -> Run:
+    """How the caller waits for the answer is no part of what was asked, so a repeat may change it."""
+    if key is None:
+        return start()
+    asked = [request.path, body.model_dump(exclude={"wait", "timeout", "stream", "stream_options"})]
+    run_id = idempotency.once(f"member {request.membership.id}", key, asked, lambda: start().id)
+    return run_or_404(request, run_id)
 
 
 def _after_waiting(request: WorkspaceRequest, run: Run, waiting: Waiting) -> dict[str, Any]:

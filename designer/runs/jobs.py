@@ -32,8 +32,11 @@ class Choices:
         return {name: value for name, value in asdict(self).items() if value}
 
 
-def workflow_for(workspace: Workspace, revision: Revision, choices: Choices) -> WorkflowSpec:
-    workflow = bundled(revision)
+def workflow_for(
+    workspace: Workspace, revision: Revision, choices: Choices, pinned: WorkflowSpec | None = None
+) -> WorkflowSpec:
+    """`pinned` is the revision as it was bundled earlier, with the sub-workflows of that time."""
+    workflow = pinned or bundled(revision)
     if choices.node:
         workflow = alone(workflow, choices.node)
     model = choices.model

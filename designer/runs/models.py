@@ -79,6 +79,7 @@ class Run(models.Model):
     tally = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True)
 
+    workspace_id: uuid.UUID
     workflow_id: uuid.UUID
     revision_id: uuid.UUID
     entries: "models.Manager[Entry]"

@@ -9,6 +9,7 @@ import orjson
 from django.db import transaction
 from django.utils import timezone
 
+from designer.accounts import budgets
 from orchestration.drawing.tally import Tally
 from orchestration.engine.events import Event
 from orchestration.engine.summary import summarize
@@ -55,6 +56,8 @@ def settle(run: Run, events: Sequence[Event]) -> None:
     usage = summary.usage
     run.status, run.opening, run.due_at, run.stop_requested = summary.status, "", None, False
     run.ended_at = None if run.is_under_way else timezone.now()
+    if (dollars := (usage.cost or 0) - (run.cost or 0)) > 0:
+        budgets.add_dollars(run.workspace_id, dollars)
     run.tokens, run.cost = usage.input_tokens + usage.output_tokens, usage.cost
     run.tally = encode(Tally().add(events).to_data())
     describe(run, as_text(events[0]["input"]), summary.error or as_text(summary.output), summary.answered_by)

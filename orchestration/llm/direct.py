@@ -60,9 +60,8 @@ async def _ask(
     usual = _respelled.get(given, given)
     refusals = []
     for base in (usual, other_spelling(usual)):
-        async with http.opened(
-            "GET" if body is None else "POST", join(base, path), headers, body
-        ) as response:
+        method, url = "GET" if body is None else "POST", join(base, path)
+        async with http.opened(method, url, headers, body, public_only=connection.public_only) as response:
             if response.status < 300:
                 if base != usual:
                     _respelled[given] = base

@@ -5,13 +5,14 @@ import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import aiohttp
 from yarl import URL
 
+from ..tools import network
 from .addresses import is_local
 from .assembly import MAX_REPLY
 from .lasting import Lasting
@@ -26,36 +27,59 @@ async def _note_reuse(session: object, trace: SimpleNamespace, details: object) 
     trace.trace_request_ctx["reused"] = True
 
 
-def _new_session() -> aiohttp.ClientSession:
+def _new_session(public_only: bool) -> aiohttp.ClientSession:
     tracing = aiohttp.TraceConfig()
     tracing.on_connection_reuseconn.append(_note_reuse)
     # No cookies: the session is shared by every connection, and by every workspace.
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=aiohttp.TCPConnector(limit=0, resolver=network.judge(False) if public_only else None),
         trace_configs=[tracing],
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
     )
 
 
-_session = Lasting(_new_session, aiohttp.ClientSession.close)
+# Apart, so that a guarded request never finds a socket that another opened to a private address.
+_sessions = {
+    public_only: Lasting(partial(_new_session, public_only), aiohttp.ClientSession.close)
+    for public_only in (False, True)
+}
 
 
 @asynccontextmanager
 async def opened(
-    method: str, url: str, headers: Mapping[str, str], body: bytes | None, *, encoded: bool = False
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    body: bytes | None,
+    *,
+    encoded: bool = False,
+    public_only: bool = False,
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     try:
-        async with await _send(method, URL(url, encoded=encoded), headers, body, _proxy(url)) as response:
+        target, proxy = URL(url, encoded=encoded), _proxy(url)
+        if public_only and (proxy or network.is_numeric(target.raw_host or "")):
+            await network.addresses_of(target.raw_host or "", target.port or 0, may_be_private=False)
+        # Through a proxy, the only name that the session would judge is the proxy's.
+        session = await _sessions[public_only and not proxy].get()
+        async with await _send(session, method, target, headers, body, proxy) as response:
             yield response
+    except network.Private:
+        raise Refusal("private") from None
+    except network.NoSuchHost:
+        raise Refusal("unreachable", "No computer has that name.") from None
     except aiohttp.ClientError as error:
         raise refusal_for(error) from None
 
 
 async def _send(
-    method: str, url: URL, headers: Mapping[str, str], body: bytes | None, proxy: str | None
+    session: aiohttp.ClientSession,
+    method: str,
+    url: URL,
+    headers: Mapping[str, str],
+    body: bytes | None,
+    proxy: str | None,
 ) -> aiohttp.ClientResponse:
-    session = await _session.get()
     while True:
         socket = {"reused": False}
         try:

@@ -46,7 +46,7 @@ async def probe(connection: Connection, model: str = "") -> Probe:
         models = await list_models(connection)
     except Refusal as refusal:
         # Some services cannot list, and some keys may ask but not list. Asking the model settles it.
-        hopeless = refusal.cause in ("unreachable", "certificate", "timeout", "redirect")
+        hopeless = refusal.cause in ("unreachable", "certificate", "timeout", "redirect", "private")
         if hopeless or not route:
             unlisted = " If it is right, type a model's name and test again." * (refusal.cause == "address")
             return Probe(False, refusal.explain(Route(connection, model)) + unlisted)

@@ -14,7 +14,7 @@ from .providers import OLLAMA, plain_kind
 from .types import Connection, Route
 
 Cause = Literal[
-    "key", "credit", "model", "address", "redirect", "too_long", "request",
+    "key", "credit", "model", "address", "redirect", "too_long", "request", "private",
     "busy", "server", "unreachable", "certificate", "timeout", "broken", "garbled", "too_large", "client",
 ]  # fmt: skip
 
@@ -38,6 +38,8 @@ _SAYINGS: dict[Cause, str] = {
     "model": "has no model named “{model}”. Check the name, or choose another model.",
     "address": "found no model service at {address}. Check the address.",
     "redirect": "was sent on from {address} to another address. If you trust it, put it in the connection.",
+    "private": "is at {address}, which does not lead to a public address. An admin of the server can "
+    "allow that host.",
     "too_long": "says the conversation is too long for “{model}”. Send less, or choose a larger model.",
     "request": "refused the request to “{model}”. Check that model's settings.",
     "busy": "is overloaded or over its rate limit. Try again later, lower its limit on parallel calls, "

@@ -23,6 +23,8 @@ class Connection:
     default_model: str = ""
     # A provider's further settings, such as Azure's api_version or Bedrock's region and secret.
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Refuses to connect if the address's name leads to a private network.
+    public_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,11 @@ class Wire:
         try:
             self._refuse_borrowed_secrets(request)
             headers = {name: value for name, value in request.headers.items() if name not in _OF_THE_HOP}
+            body, public_only = await request.aread(), self.connection.public_only
             response = await self.responses.enter_async_context(
-                http.opened(request.method, str(request.url), headers, await request.aread(), encoded=True)
+                http.opened(
+                    request.method, str(request.url), headers, body, encoded=True, public_only=public_only
+                )
             )
             passed = [
                 (name, value)

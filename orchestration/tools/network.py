@@ -14,12 +14,21 @@ from .addresses import is_listed, is_public
 
 if TYPE_CHECKING:
     import aiohttp
+    from aiohttp.abc import AbstractResolver
     from yarl import URL
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 10
 DEFAULT_SECONDS = 60.0
 HOW_TO_ALLOW = "An admin can allow the host; on the command line, add --allow-host {host}."
+
+
+class NoSuchHost(Failure):
+    pass
+
+
+class Private(Failure):
+    pass
 
 
 @dataclass(frozen=True)
@@ -74,17 +83,21 @@ async def addresses_of(host: str, port: int, *, may_be_private: bool) -> list[st
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise Failure(f"There is no host called {host}. Check the address and the network.") from None
+        raise NoSuchHost(f"There is no host called {host}. Check the address and the network.") from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     if not may_be_private and not all(map(is_public, addresses)):
-        raise Failure(
+        raise Private(
             f"{host} is a private address, which workflows may not reach. {HOW_TO_ALLOW.format(host=host)}"
         )
     return addresses
 
 
-def _new_session(may_be_private: bool) -> "aiohttp.ClientSession":
-    import aiohttp
+def is_numeric(host: str) -> bool:
+    """aiohttp asks no resolver about such a host, so it has to be judged beforehand."""
+    return ":" in host or host.replace(".", "").isdigit()
+
+
+def judge(may_be_private: bool) -> "AbstractResolver":
     from aiohttp.abc import AbstractResolver
 
     class Judge(AbstractResolver):
@@ -104,8 +117,14 @@ def _new_session(may_be_private: bool) -> "aiohttp.ClientSession":
         async def close(self) -> None:
             pass
 
+    return Judge()
+
+
+def _new_session(may_be_private: bool) -> "aiohttp.ClientSession":
+    import aiohttp
+
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(resolver=Judge(), limit=0),
+        connector=aiohttp.TCPConnector(resolver=judge(may_be_private), limit=0),
         # The session is shared by everyone's runs.
         cookie_jar=aiohttp.DummyCookieJar(),
         headers={"User-Agent": "Callsheet"},
@@ -142,8 +161,7 @@ async def send(request: Outgoing, allowed_hosts: Sequence[str], seconds: float |
 
 async def _exchange(request: Outgoing, url: "URL", may_be_private: bool) -> tuple[Response, str]:
     host = url.raw_host or ""
-    if ":" in host or host.replace(".", "").isdigit():
-        # aiohttp asks no resolver about a numeric host.
+    if is_numeric(host):
         await addresses_of(host, url.port or 0, may_be_private=may_be_private)
     session = await pools.shared(("web", may_be_private), lambda: _new_session(may_be_private))
     body = None if request.body is None else request.body.encode(errors="replace")

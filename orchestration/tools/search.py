@@ -20,8 +20,7 @@ async def search(query: str, connection: Connection, seconds: float | None = Non
         raise Failure("There is nothing to search for.")
     request = _request(query.strip(), connection)
     key = {"key": secrets.Secret(connection.api_key)}
-    # An admin chose the connection's address, so it may be private.
-    response = await network.send(request, [request.url], seconds)
+    response = await network.send(request, [] if connection.public_only else [request.url], seconds)
     if response.status == 403 and connection.kind == "searxng":
         raise Failure(
             f"“{connection.name}” refused the search. Add json to search.formats in its settings.", fatal=True

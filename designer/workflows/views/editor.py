@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 from pydantic import ValidationError
 
+from designer.accounts import budgets
 from designer.accounts.access import WorkspaceRequest, has_role, needs, require
 from designer.connections import reach
 from designer.connections.actions import host_for
@@ -141,6 +142,7 @@ def describe(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
             raise BadInput(f"Say what you want in a sentence or a few, at most {LONGEST_WISH:,} characters.")
         if preset is None:
             raise BadInput("A model drafts this for you, and none is set up yet.")
+        budgets.spend(request.workspace)
         drafted = asyncio.run(draft(spec, wish, scene.models, preset))
         changes = difference(spec, drafted)
         if not changes.changes:
