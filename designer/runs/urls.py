@@ -1,10 +1,12 @@
 from django.urls import path
 
-from .views import chat, lists, run, starting
+from .views import chat, figures, lists, run, starting
 
 app_name = "runs"
 urlpatterns = [
     path("workflows/<uuid:workflow_id>/runs/", lists.runs, name="list"),
+    path("workflows/<uuid:workflow_id>/runs/drawing", figures.overlay, name="overlay"),
+    path("workflows/<uuid:workflow_id>/runs/compare", figures.compare, name="compare"),
     path("workflows/<uuid:workflow_id>/runs/new", starting.new, name="new"),
     path("workflows/<uuid:workflow_id>/runs/new/like/<uuid:like>", starting.new, name="again"),
     path("workflows/<uuid:workflow_id>/chat/", chat.new, name="chat"),

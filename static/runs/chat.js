@@ -1,7 +1,8 @@
 // Streams the turn that is being answered. The finished answer always comes from the server, after its checks.
+import "./composer.js";
+
 const names = JSON.parse(document.getElementById("names").textContent);
 const scroller = document.querySelector(".chat-scroll");
-const message = document.querySelector(".composer textarea");
 const UNDER_WAY = ["queued", "running", "waiting"];
 // What a called agent, one item of many or a sub-workflow writes is not said to the person.
 const AMONG_AGENTS = /\/#(call|item|in\/)/;
@@ -67,22 +68,6 @@ function followAll() {
   scroller.scrollTop = scroller.scrollHeight;
 }
 
-// An unsent message outlasts a reload, or a detour to add a model.
-const draft = `chat ${location.pathname}`;
-if (message) message.value ||= sessionStorage[draft] ?? "";
-message?.addEventListener("input", () => (sessionStorage[draft] = message.value));
-document.querySelector(".chat-start")?.addEventListener("submit", () => sessionStorage.removeItem(draft));
-
-message?.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  message.closest(".composer").querySelector("button").click();
-});
-
-document.querySelector(".chat-foot")?.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (!detail.successful) return;
-  if (message.value === detail.requestConfig.parameters.input) message.value = sessionStorage[draft] = "";
-  followAll();
-});
+document.querySelector(".chat-foot")?.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && followAll());
 
 if (scroller) followAll();

@@ -35,7 +35,8 @@ def detail(request: WorkspaceRequest, run_id: UUID) -> HttpResponse:
         note=f"revision {run.revision.number}",
         actions_url=reverse("runs:rerun", args=[run.id]) if can_act else None,
     )
-    return render(request, "runs/detail.html", {**_state(request, run), "player": player, "tab": "runs"})
+    tab = "tests" if run.purpose else "runs"
+    return render(request, "runs/detail.html", {**_state(request, run), "player": player, "tab": tab})
 
 
 @require_GET
