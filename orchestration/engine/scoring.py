@@ -40,7 +40,7 @@ async def score(context: Context, gate: Gate, output: Any) -> dict[str, Any]:
     verdicts = []
     try:
         if gate.python:
-            arguments = script.values_for(context, gate.python) | {_output_parameter(gate.python): output}
+            arguments = script.values_for(context, gate.python) | {output_parameter(gate.python): output}
             verdicts.append(
                 read_verdict((await script.run_main(context.at("#python"), gate.python, arguments))["value"])
             )
@@ -61,7 +61,7 @@ async def score(context: Context, gate: Gate, output: Any) -> dict[str, Any]:
     return _result(gate, verdicts or [Verdict(1)])
 
 
-def _output_parameter(code: str) -> str:
+def output_parameter(code: str) -> str:
     """A scorer gets the answer as `output`, or else as its first parameter."""
     names = [parameter.name for parameter in read_main(code).parameters]
     return names[0] if names and "output" not in names else "output"

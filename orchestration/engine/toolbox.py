@@ -19,6 +19,11 @@ from .values import as_text, plain
 from .work import run_node
 
 LONGEST_MEMORY_ENTRY = 8192
+MEMORY_ENTRY = {
+    "type": "object",
+    "properties": {"entry": {"type": "string", "minLength": 1, "maxLength": LONGEST_MEMORY_ENTRY}},
+    "required": ["entry"],
+}
 
 
 @dataclass(frozen=True)
@@ -123,10 +128,8 @@ def _memory_tool(memory: str) -> Tool:
             context.state.with_variables({MEMORY + memory: entries}, writer=context.name, path=context.path),
         )
 
-    entry = {"type": "string", "minLength": 1, "maxLength": LONGEST_MEMORY_ENTRY}
-    parameters = {"type": "object", "properties": {"entry": entry}, "required": ["entry"]}
     return Tool(
-        tool_name("remember_in_", memory), f"Add an entry to the shared memory “{memory}”.", parameters, use
+        tool_name("remember_in_", memory), f"Add an entry to the shared memory “{memory}”.", MEMORY_ENTRY, use
     )
 
 

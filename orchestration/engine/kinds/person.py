@@ -18,7 +18,11 @@ PARAMETERS = {
 
 
 async def offer(context: Context, node: Person) -> list[Offer]:
-    return [Offer(PARAMETERS, node.ask if "{" not in node.ask else "")]
+    return [offer_of(node)]
+
+
+def offer_of(node: Person) -> Offer:
+    return Offer(PARAMETERS, node.ask if "{" not in node.ask else "")
 
 
 async def perform(context: Context, node: Person) -> Outcome:

@@ -10,7 +10,7 @@ from orchestration.spec import Gate, OutputField, Program
 from orchestration.spec.fields import object_schema
 from orchestration.spec.language import as_text, template_names
 from orchestration.tools import processes, programs
-from orchestration.tools.commands import gate_command, program_command
+from orchestration.tools.commands import Command, gate_command, program_command
 from orchestration.tools.programs import Invocation
 
 from . import Offer
@@ -32,8 +32,11 @@ def rehearsed(context: Context, doing: str) -> Outcome:
 
 
 async def offer(context: Context, node: Program) -> list[Offer]:
-    command = program_command(context.scope, context.node_id, node)
-    return [Offer(parameters_of(node.parameters, [*command.words, *command.env.values(), command.stdin]))]
+    return [offer_of(node, program_command(context.scope, context.node_id, node))]
+
+
+def offer_of(node: Program, command: Command) -> Offer:
+    return Offer(parameters_of(node.parameters, [*command.words, *command.env.values(), command.stdin]))
 
 
 async def perform(context: Context, node: Program) -> Outcome:
