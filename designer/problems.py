@@ -38,7 +38,9 @@ def problem(
 ) -> HttpResponse:
     line = f"{message} {command}".strip()
     if is_api(request) and "text/html" not in request.headers.get("Accept", ""):
-        return JsonResponse({"detail": line}, status=status)
+        # OpenAI's clients look for the message in a place of their own.
+        is_openai = request.path.startswith("/api/v1/openai/")
+        return JsonResponse({"error": {"message": line}} if is_openai else {"detail": line}, status=status)
     if is_for_a_script(request):
         return HttpResponse(line, status=status, content_type="text/plain; charset=utf-8")
     context = {"title": title, "message": message, "command": command, "status": status}

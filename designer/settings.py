@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "designer.workflows",
     "designer.runs",
     "designer.cases",
+    "designer.publishing",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("designer.workflows.urls")),
     path("", include("designer.runs.urls")),
     path("", include("designer.cases.urls")),
+    path("", include("designer.publishing.urls")),
 ]
 
 handler400 = views.bad_request

@@ -64,9 +64,8 @@ def continue_chat(
 ) -> Run:
     """The next turn, on `revision` or the latest, from where the last finished turn left off."""
     with _locked(first):
+        require_answered(first)
         turns = Run.objects.filter(chat=first.chat).order_by("-created_at")
-        if turns[0].is_under_way:
-            raise BadInput("The last message is still being answered. Wait for it, or stop it.")
         last = turns.filter(status=Status.FINISHED).first() or first
         events = last.events()
         job = jobs.job_of(last, events)
@@ -75,6 +74,11 @@ def continue_chat(
         run = _new_run(revision or first.workflow.head, user, first.rehearsal, Choices(**first.choices))
         run.chat = first.chat
         return _submit(run, replace(_on_revision(job, run, pinned), input=text))
+
+
+def require_answered(first: Run) -> None:
+    if Run.objects.filter(chat=first.chat).latest("created_at").is_under_way:
+        raise BadInput("The last message is still being answered. Wait for it, or stop it.")
 
 
 def rerun(parent: Run, user: User, path: str = "", *, replacing: Mapping[str, Any] | None = None) -> Run:
@@ -92,7 +96,7 @@ def rerun(parent: Run, user: User, path: str = "", *, replacing: Mapping[str, An
         for place, output in orjson.loads(parent.replaced).items()
         if not (path and is_within(place, path))
     }
-    run.parent, run.redone, run.replaced = parent, path, _storable(kept | dict(replacing or {}))
+    run.parent, run.redone, run.replaced = parent, path, storable(kept | dict(replacing or {}))
     return _submit(run, _on_revision(jobs.job_of(parent, events), run))
 
 
@@ -127,7 +131,7 @@ def answer(run: Run, question_id: uuid.UUID | None, user: User, *, approved: boo
         if len(matching) > 1:
             raise BadInput(f"This run has {len(matching)} open questions. Say which one you are answering.")
         question = matching[0]
-        question.answer = _storable(_outcome(question, user, approved, text))
+        question.answer = storable(_outcome(question, user, approved, text))
         question.save(update_fields=["answer"])
         if run.status == Status.WAITING:
             queue.enqueue(run, "answer")
@@ -179,7 +183,7 @@ def _submit(run: Run, job: Job, resumed_by: str = "recovery") -> Run:
     require_bounded(as_text(job.input), *map(as_text, job.variables.values()))
     host = host_for(run.workspace)
     preflight(job, models_of(host, rehearse=job.rehearsal), host)
-    run.opening = _storable({"type": "run_started", "version": JOURNAL_VERSION, **job.to_event_fields()})
+    run.opening = storable({"type": "run_started", "version": JOURNAL_VERSION, **job.to_event_fields()})
     recording.describe(run, as_text(job.input))
     with transaction.atomic():
         queue.enqueue(run, resumed_by)
@@ -189,7 +193,7 @@ def _submit(run: Run, job: Job, resumed_by: str = "recovery") -> Run:
     return run
 
 
-def _storable(value: Any) -> str:
+def storable(value: Any) -> str:
     try:
         return encode(value)
     except TypeError:

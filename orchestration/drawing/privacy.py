@@ -13,18 +13,28 @@ PUBLIC_FIELDS = {
     *("output", "answered_by", "error", "error_node", "via", "source", "edge", "index", "upstream"),
     *("to", "reason", "offered", "ignored", "number", "count", "attempt", "score", "threshold", "scores"),
     *("thresholds", "passed", "retrying", "blocking", "broken", "text", "effect", "seconds", "reused"),
-    *("stopped", "handled"),
+    *("stopped", "handled", "round", "environment", "actions", "rewards", "total", "totals"),
 }
 PUBLIC_INSIDE = {
     "request": {"purpose", "wants"},
     "outcome": {"text", "usage", "approved", "tool_calls"},
     "arrows": {"edge", "to", "fired", "spent", "condition"},
 }
+# A provider's error can quote the prompt, a template's a variable, and a check's verdict its own rules.
+HIDDEN_ERROR = "The details are left out of this playback."
+CHECKS = ("judge", "guardrail")
 
 
 def public_events(events: Iterable[Event]) -> list[Event]:
     """What was said and done, without prompts, variables, thinking, or the values that conditions saw."""
-    return [_public(event) for event in events]
+    shown, checks = [], set()
+    for event in events:
+        shown.append(public := _public(event))
+        if public.get("request", {}).get("purpose") in CHECKS:
+            checks.add(event["path"])
+        elif "outcome" in public and event["path"] in checks:
+            public["outcome"]["text"] = ""
+    return shown
 
 
 def _public(event: Event) -> Event:
@@ -37,6 +47,10 @@ def _public(event: Event) -> Event:
     public |= {key: only(event[key], fields) for key, fields in PUBLIC_INSIDE.items() if key in event}
     if event["type"] == "node_started":
         public.pop("input", None)
+    if event["type"] == "guardrail":
+        public["reason"] = ""
+    if public.get("error"):
+        public["error"] = HIDDEN_ERROR
     if "outcome" in public and event["effect"] not in ("model", "person"):
         public["outcome"] = {}
     elif "outcome" in public and public["outcome"].get("tool_calls"):
@@ -57,6 +71,7 @@ def public_workflow(workflow: WorkflowSpec) -> WorkflowSpec:
     return WorkflowSpec.model_validate(
         {
             **workflow.model_dump(include={"name", "description", "start", "direction"}),
+            "simulation": workflow.simulation and {"environment": workflow.simulation.environment},
             "nodes": nodes,
             "workflows": {name: public_workflow(inner) for name, inner in workflow.workflows.items()},
         }

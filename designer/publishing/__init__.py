@@ -1,0 +1,1 @@
+"""Lets other people and programs use a workflow, or watch a run, without seeing how it is made."""

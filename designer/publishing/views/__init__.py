@@ -1,0 +1,1 @@
+"""The Share dialogs, and the pages that their links lead to."""
