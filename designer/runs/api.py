@@ -196,12 +196,13 @@ def list_questions(request: WorkspaceRequest) -> list[dict[str, Any]]:
 def started_once(
     request: WorkspaceRequest, key: str | None, body: BaseModel, start: Callable[[], Run]
 ) -> Run:
+    return start() if key is None else run_or_404(request, made_once(request, key, body, lambda: start().id))
+
+
+def made_once(request: WorkspaceRequest, key: str | None, body: BaseModel, make: Callable[[], UUID]) -> UUID:
     """How the caller waits for the answer is no part of what was asked, so a repeat may change it."""
-    if key is None:
-        return start()
     asked = [request.path, body.model_dump(exclude={"wait", "timeout", "stream", "stream_options"})]
-    run_id = idempotency.once(f"member {request.membership.id}", key, asked, lambda: start().id)
-    return run_or_404(request, run_id)
+    return idempotency.once(f"member {request.membership.id}", key, asked, make)
 
 
 def _after_waiting(request: WorkspaceRequest, run: Run, waiting: Waiting) -> dict[str, Any]:
