@@ -25,6 +25,12 @@ test-live: browser
 	$(BIN)/python -m tests.live.servers
 	$(BIN)/pytest -m live tests/live $(ARGS)
 
+# Exported programs, each run by its framework in an environment of its own.
+.PHONY: test-exports
+test-exports: .venv/.dev
+	$(BIN)/python -m tests.frameworks.environments
+	$(BIN)/pytest -n 2 -m frameworks tests/frameworks $(ARGS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
