@@ -14,6 +14,7 @@ from orchestration.drawing.tally import Tally
 from orchestration.engine.events import Event
 from orchestration.engine.summary import summarize
 from orchestration.engine.values import as_text
+from orchestration.episodes.report import for_people
 
 from .live import announce_end
 from .models import Entry, Question, Run, encode
@@ -60,7 +61,8 @@ def settle(run: Run, events: Sequence[Event]) -> None:
         budgets.add_dollars(run.workspace_id, dollars)
     run.tokens, run.cost = usage.input_tokens + usage.output_tokens, usage.cost
     run.tally = encode(Tally().add(events).to_data())
-    describe(run, as_text(events[0]["input"]), summary.error or as_text(summary.output), summary.answered_by)
+    outcome = summary.error or as_text(for_people(summary.output))
+    describe(run, as_text(events[0]["input"]), outcome, summary.answered_by)
     run.save()
     if not run.is_resumable and any(event.get("effect") == "person" for event in events):
         run.questions.exclude(id__in=[question_id(run.id, event) for event in summary.questions]).delete()

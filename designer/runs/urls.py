@@ -20,6 +20,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/delete", run.delete, name="delete"),
     path("runs/<uuid:run_id>/viewer.html", run.viewer, name="viewer"),
     path("runs/<uuid:run_id>/log.jsonl", run.log, name="log"),
+    path("runs/<uuid:run_id>/rounds.<slug:ending>", run.rounds, name="rounds"),
     path("runs/<uuid:run_id>/turn", chat.turn, name="turn"),
     path("runs/<uuid:run_id>/questions/<uuid:question_id>", lists.answer, name="answer"),
     path("inbox/", lists.inbox, name="inbox"),

@@ -9,7 +9,7 @@ from orchestration.formats import casting, yaml_file
 from orchestration.spec import START, ArrowKind, Edge, Then, WorkflowSpec
 
 from . import actions, problems
-from .edits import arrows, nodes, settings
+from .edits import arrows, nodes, settings, simulation
 from .edits.edit import Edit, Selection
 from .edits.merge import Clash, merge
 from .edits.models import with_chosen_model
@@ -17,10 +17,20 @@ from .edits.settings import Subject
 from .models import Workflow
 from .panel import values, wording
 from .panel.scene import Scene
+from .panel.simulation import first_player
 
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e7, le=1e7)]
 RevisionNumber = Annotated[int, Field(ge=0, lt=2**31)]
-WITHOUT_SELECTION = ("add", "paste", "tidy", "accept", "add_input", "use_workspace_model")
+WITHOUT_SELECTION = (
+    "add",
+    "paste",
+    "tidy",
+    "accept",
+    "add_input",
+    "use_workspace_model",
+    "simulate",
+    "add_participant",
+)
 
 
 class Command(BaseModel):
@@ -155,6 +165,12 @@ def _edit(scene: Scene, subject: Subject, selection: Selection, command: Command
         case "cast", [task] if command.name in getattr(spec.nodes.get(task), "candidates", ()):
             summary = f"Gave “{spec.name_of(task)}” to “{spec.name_of(command.name)}”"
             return Edit(casting.cast(spec, task, command.name), summary)
+        case "simulate", _:
+            return simulation.set_up(spec, first_player(scene))
+        case "add_participant", _:
+            return simulation.add_participant(spec, first_player(scene))
+        case "play_as", [node_id] if chosen:
+            return simulation.play_as(spec, node_id, command.kind)
         case "pattern", _:
             return nodes.apply_pattern(spec, command.name, chosen)
         case "paste", _:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from orchestration.errors import BadInput
-from orchestration.spec import Agent, Decision, Input, Preset, WorkflowSpec
+from orchestration.spec import START, Agent, Decision, Input, Preset, WorkflowSpec
 from orchestration.spec.checks import check
 from orchestration.spec.problems import Problem
 
@@ -66,6 +66,9 @@ def remedy(scene: Scene, problem: Problem) -> Remedy | None:
             return Remedy(f"Use {scene.describe(scene.workspace_preset)}", {"op": "use_workspace_model"})
         case "no_model":
             return Remedy("Add a model", None)
+        case "unreachable" if spec.simulation:
+            command = {"op": "connect", "selection": {"nodes": [START, node_id]}, "arrow": "then"}
+            return Remedy("Make it a participant", command)
         case "unreachable" if last := _last_step(spec, node_id):
             command = {"op": "connect", "selection": {"nodes": [last, node_id]}, "arrow": "then"}
             return Remedy(f"Run it after “{spec.name_of(last)}”", command)

@@ -33,6 +33,11 @@ RUN_OPTIONS = [
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the whole run as JSON."),
     click.option(
+        "--trajectory",
+        type=click.Path(path_type=Path, dir_okay=False),
+        help="Write a simulation's rounds to this .csv or .jsonl file.",
+    ),
+    click.option(
         "--trace",
         type=click.Choice(["none", "minimal", "detailed"]),
         default="minimal",
@@ -67,7 +72,10 @@ def run_script(workflow: "Workflow", /, request: str, **given: Any) -> None:
 
 def _run(workflow: "Workflow", file: Path, given: dict[str, Any]) -> None:
     from orchestration.api import background
+    from orchestration.episodes.trajectory import format_of
 
+    if given["trajectory"] and format_of(given["trajectory"]) and not workflow.simulation:
+        raise BadInput("Only a simulation has a trajectory, and this workflow is not one.")
     text = sys.stdin.read() if given["text"] == "-" else given["text"]
     options = run_options(workflow, given)
     options["log"] = log = given["log"] or _own_log(file, given)
@@ -83,6 +91,8 @@ def _run(workflow: "Workflow", file: Path, given: dict[str, Any]) -> None:
     if log and not given["log"] and result.status == "finished":
         log.unlink()
     _report(result, as_json=given["as_json"])
+    if given["trajectory"]:
+        result.save_trajectory(given["trajectory"])
     if result.status != "finished":
         raise SystemExit(DID_NOT_FINISH)
 
@@ -118,11 +128,12 @@ def _own_log(file: Path, given: dict[str, Any]) -> Path | None:
 def _report(result: "Result", *, as_json: bool) -> None:
     from orchestration.api.trace import printable
     from orchestration.engine.values import as_text
+    from orchestration.episodes.report import for_people
 
     if as_json:
         click.echo(json.dumps(result.to_data(), ensure_ascii=False, indent=2))
     elif result.output is not None:
-        answer = as_text(result.output)
+        answer = as_text(for_people(result.output))
         click.echo(
             printable(answer) if sys.stdout.isatty() else answer, nl=not answer.endswith("\n"), color=True
         )

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from orchestration.engine.events import Event
+from orchestration.episodes.report import is_simulated
 from orchestration.spec.workflow import WorkflowSpec
 
 from .icons import icon
@@ -58,7 +59,10 @@ def present(events: Iterable[Event]) -> list[Event]:
         event = {key: value for key, value in original.items() if key not in NOT_SHOWN}
         if event["type"] == "run_ended":
             budget = max(budget, MARKDOWN_BUDGET // 2)
-        if html := html_of(event.get("output")):
+        if is_simulated(output := event.get("output")):
+            # Its figures are in the events of its rounds.
+            event |= {"output": output["summary"], "rounds": output["rounds"]}
+        elif html := html_of(output):
             event["html"] = html
         shown.append(event)
     return shown

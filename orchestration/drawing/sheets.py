@@ -33,6 +33,7 @@ def sheets_of(workflow: WorkflowSpec, *, settings: bool) -> list[dict[str, Any]]
                 "name": current.name or ("a sub-workflow" if number else "the workflow"),
                 "nodes": nodes,
                 "inputs": [(name, field.label or name) for name, field in current.inputs.items()],
+                "environment": _environment(current),
                 "starts": [(link.id, link.target) for link in links_of(current) if link.source == START],
                 "conditions": [
                     (text, {"words": condition_words(text, current), "names": names_in(text, current)})
@@ -43,3 +44,13 @@ def sheets_of(workflow: WorkflowSpec, *, settings: bool) -> list[dict[str, Any]]
             }
         )
     return sheets
+
+
+def _environment(workflow: WorkflowSpec) -> list[dict[str, Any]] | None:
+    """None unless it is a simulation."""
+    if not (simulation := workflow.simulation):
+        return None
+    return [
+        {"name": name, "label": simulation.label_of(name), "bounds": [quantity.min, quantity.max]}
+        for name, quantity in simulation.environment.items()
+    ]

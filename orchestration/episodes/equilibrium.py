@@ -66,7 +66,7 @@ async def best_deviation(
 
 async def check(rules: Rules, environment: Environment, actions: Actions, number: int) -> Verdict:
     if not all(rules.moves.get(who) for who in actions):
-        return Verdict(nash=None, deviations=[], unchecked_because="The moves are not a finite set.")
+        return Verdict(nash=None, deviations=[], unchecked_because="That takes a list of moves for everyone.")
     try:
         found = [await best_deviation(rules, who, environment, actions, number) for who in actions]
     except Failure as failure:

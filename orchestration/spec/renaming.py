@@ -67,9 +67,10 @@ def _renamed_choices(node: BaseNode, workers: bool, old: str, new: str) -> Any:
     return node
 
 
-def rename(workflow: WorkflowSpec, old: str, new: str) -> WorkflowSpec:
+def rename(workflow: WorkflowSpec, old: str, new: str, *, as_value: bool = False) -> WorkflowSpec:
     """Gives a node another id. Arrows, templates and conditions that name it follow.
 
+    `as_value` is for a name in a simulation's environment, which can also be quoted after `environment`.
     A script takes earlier answers by its parameters' names, so see `named_in_code` first.
     """
 
@@ -78,6 +79,8 @@ def rename(workflow: WorkflowSpec, old: str, new: str) -> WorkflowSpec:
             return text
         if language == "node":
             return new if text == old else text
+        if as_value:
+            text = re.sub(rf"""(\benvironment(?:\.|\[["'])){re.escape(old)}\b""", rf"\g<1>{new}", text)
         if language == "expression":
             return _renamed_in_code(text, old, new)
         return TAG.sub(lambda tag: _renamed_in_code(tag[0], old, new) if tag[1] else tag[0], text)

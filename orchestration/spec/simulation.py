@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from .base import Name, Part, setting
+from .base import Name, Part, setting, text_means
 
 MAX_ROUNDS = 10_000
 
@@ -91,7 +91,7 @@ Quantities = dict[
     Annotated[
         Quantity,
         BeforeValidator(
-            lambda value: {"start": value} if isinstance(value, int | float) else value or {},
+            lambda value: {} if value is None else text_means("start")(value),
             json_schema_input_type=Quantity | float | None,
         ),
     ],

@@ -76,7 +76,7 @@ on("answer", ({ answer, entry }) => {
   if (holding) return;
   redrawLater();
   const { op, direction } = entry.command;
-  if (!answer.refused && (op === "accept" || direction || (op === "add" && cards().length === 1))) viewport.fit(0.4);
-  else if (answer.selected && answer.selection.nodes.length) bringIntoView();
+  if (!answer.refused && (op === "accept" || op === "simulate" || direction || (op === "add" && cards().length === 1))) viewport.fit(0.4);
+  else if ((answer.selected && selected().length) || (answer.canvas && answer.selection.edge)) bringIntoView();
 });
 showSelection();

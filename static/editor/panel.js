@@ -96,7 +96,7 @@ export function focusSetting(path = "") {
   const named = (at) => panel.querySelector(`[data-field="${CSS.escape(at)}"], [data-path="${CSS.escape(at)}"]`);
   const setting = path ? (named(path) ?? named(path.split(".")[0])) : panel;
   const control = setting?.querySelector(`:is(${CONTROLS}):not(.entry-name, [hidden])`) ?? setting?.querySelector("button");
-  const first = setting?.matches(".entry") && !setting.querySelector(".stack") ? setting.querySelector(".entry-name") : null;
+  const first = setting?.matches(".entry:not(:has(.stack)), [data-name-first]") ? setting.querySelector(".entry-name") : null;
   for (let fold = control?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   (first ?? control)?.focus();
   if (first || path === "name") document.activeElement.select?.();
@@ -150,7 +150,9 @@ panel.addEventListener("keydown", (event) => {
   if (!target.matches("input:not([type=checkbox]), [aria-multiline=false]")) return;
   event.preventDefault();
   const controls = [...panel.querySelectorAll(CONTROLS)].filter((control) => control.checkVisibility());
-  controls[controls.indexOf(target) + 1]?.focus();
+  const next = controls[controls.indexOf(target) + 1];
+  next?.focus();
+  if (next?.matches("input")) next.select();
 });
 // The caret stays in its box while Insert is pressed.
 panel.addEventListener("mousedown", (event) => event.target.closest("[data-insert]") && event.preventDefault());

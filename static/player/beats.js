@@ -46,7 +46,10 @@ export function tell(run, event, span) {
     case "notice":
     case "limit":
     case "loop_pass":
+    case "round":
       return add(event.type);
+    case "belief":
+      return act("belief", work, {});
     case "handoff":
       return act("handoff", work, {});
     case "gate":

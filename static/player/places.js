@@ -1,4 +1,4 @@
-// The items, passes, attempts and sub-workflows that a path lies in. Each can be opened.
+// The items, passes, rounds, attempts and sub-workflows that a path lies in. Each can be opened.
 
 import { action, el, fill } from "./dom.js";
 
@@ -6,15 +6,16 @@ import { action, el, fill } from "./dom.js";
 export function placesOf(run, path) {
   const parts = path.split("/");
   return parts.flatMap((part, index) => {
-    const [, kind, count] = part.match(/^#(item|pass|try|in)(\d*)$/) ?? [];
+    const [, kind, count] = part.match(/^#(item|pass|round|try|in)(\d*)$/) ?? [];
     if (!kind) return [];
     const place = parts.slice(0, index + 1).join("/");
     const outer = parts.slice(0, index).join("/");
-    const owner = kind === "pass" ? "" : (run.workAt(outer)?.name ?? "");
+    const owner = ["pass", "round"].includes(kind) ? "" : (run.workAt(outer)?.name ?? "");
     const item = kind === "item" && run.workAt(place)?.started.index + 1;
     const label = {
       item: `item ${item || count}`,
       pass: `pass ${count}`,
+      round: `round ${count}`,
       try: `attempt ${count}`,
       in: `inside ${owner}`,
     }[kind];

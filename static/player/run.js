@@ -15,6 +15,7 @@
  */
 
 import { tell } from "./beats.js";
+import { Rounds, turnAt } from "./rounds.js";
 
 export const within = (path, outer) => !outer || path === outer || path.startsWith(`${outer}/`);
 
@@ -46,6 +47,7 @@ export class Run {
   /** When the run began, ended and resumed. */
   phases = [];
   parts = new Map();
+  /** @type {Map<string, Rounds>} by scope */ simulations = new Map();
   /** Text that is still arriving, by its model call's path. */
   streams = new Map();
   #works = new Map();
@@ -120,7 +122,12 @@ export class Run {
       case "run_ended":
         this.phases.push(at);
         if (event.type === "run_started") this.#leaveStart("", at);
+        // Resumed with other rules, a simulation can end sooner than it had got before.
+        if (event.status === "finished") this.simulations.get("")?.played.splice(event.rounds ?? Infinity);
         return;
+      case "round":
+        if (!this.simulations.has(scopeOf(path))) this.simulations.set(scopeOf(path), new Rounds());
+        return this.simulations.get(scopeOf(path)).add(event, at);
       case "node_started":
         return this.#begin(event, at);
       case "node_finished":
@@ -167,6 +174,7 @@ export class Run {
     const { name = node, kind = "agent" } = sheet.nodes.get(node) ?? {};
     const depth = (parent?.depth ?? 0) + (parent && event.via !== "handoff" ? 1 : 0);
     const edge = this.#entries.get(scope)?.get(node);
+    if (edge && !earlier && turnAt(path) > 1) this.#travel(edge, node, path, at);
     const work = {
       path,
       node,

@@ -2,6 +2,7 @@
 
 import { action, clamped, el, folded, inParts, valueView } from "./dom.js";
 import { brief, counted, score } from "./format.js";
+import { beliefLine, figure, labelIn, moveWords, turnAt } from "./rounds.js";
 
 const who = (name) => el("strong", {}, el("bdi", {}, name));
 const verb = (kind, words) => el(`span.p-${kind}`, {}, ` ${words} `);
@@ -173,6 +174,27 @@ const TELLERS = {
         ),
     ];
   },
+  move({ work, result, effect }) {
+    const { move, reason } = result.output;
+    const isNamed = typeof move === "string";
+    return [
+      [who(work.name), isNamed ? ` plays “${brief(move)}”` : " makes its move"],
+      () => [!isNamed && shown(moveWords(move, work.sheet)), quote(reason), thinking(effect?.ended?.outcome?.thinking), modelNotes(effect)],
+    ];
+  },
+  round({ event }, name, player) {
+    const sheet = player.run.sheetAt(event.path);
+    const listed = (values, say) => Object.entries(values).map(([key, value]) => say(key, figure(value))).join(", ");
+    const environment = listed(event.environment, (key, value) => `${labelIn(sheet, key)} ${value}`);
+    return [
+      [who(`Round ${event.round}`), " ends"],
+      () => [shown(`${listed(event.rewards, (id, reward) => `${name(id)} gets ${reward}`)}.`), environment && aside(`It was played at ${environment}.`)],
+    ];
+  },
+  belief: ({ event }, name) => [
+    [who(name(event.node)), event.belief?.owner === "" ? " shares a belief" : " forms a belief"],
+    () => event.belief && beliefLine(event.belief, name),
+  ],
   loop_pass: ({ event }, name) => [[`Pass ${event.number} of the loop from `, who(name(event.node))]],
   fan_out({ event, work }, name, player) {
     function chip(item) {
@@ -253,7 +275,8 @@ const TELLERS = {
 
 /** @param {import("./beats.js").Beat} beat @returns {{title: Array, body: () => any}} */
 export function sentence(beat, player) {
-  const [title, body = () => null] = TELLERS[beat.kind](
+  const isMove = beat.result?.output?.move !== undefined && turnAt(beat.work.path);
+  const [title, body = () => null] = TELLERS[isMove ? "move" : beat.kind](
     beat,
     (node) => player.run.nameAt(beat.path, node),
     player,

@@ -1,5 +1,6 @@
 // Where the player is: the moment, the part of the run that is open, and whether it plays.
 
+import { turnAt } from "./rounds.js";
 import { lastWhere, Run, scopeOf, within } from "./run.js";
 
 const LONGEST_WAIT = 4;
@@ -158,8 +159,9 @@ export class Player extends EventTarget {
       this.#dwell -= lingered;
       seconds -= lingered;
       if (seconds <= 0) return;
-      // Even an instant reply takes long enough to be seen arriving.
-      const shortest = events[this.moment + 1].type === "effect_finished" ? dwell : 0;
+      // Even an instant reply or move takes long enough to be seen arriving.
+      const { type, path } = events[this.moment + 1];
+      const shortest = type === "effect_finished" || (type === "node_finished" && turnAt(path)) ? dwell : 0;
       const wait = Math.max(shortest, Math.min(LONGEST_WAIT, clock[this.moment + 1] - clock[this.moment]));
       const left = wait * (1 - this.fraction);
       if (seconds < left) return void (this.fraction += seconds / wait);

@@ -3,6 +3,7 @@
 import { el } from "./dom.js";
 import { requestTab } from "./request.js";
 import { settingsTab } from "./settings.js";
+import { roundsTab } from "./simulation.js";
 import { storyTab } from "./story.js";
 import { usageTab } from "./usage.js";
 
@@ -14,7 +15,7 @@ import { usageTab } from "./usage.js";
  *   returns a function that is called, while the tab is open, whenever the moment or the run changes
  * @property {string} [opensOn] an event of the player that opens this tab
  */
-const TABS = [storyTab, requestTab, usageTab, settingsTab];
+const TABS = [roundsTab, storyTab, requestTab, usageTab, settingsTab];
 
 /** @param {import("./state.js").Player} player */
 export function createTabs(player) {

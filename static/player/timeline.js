@@ -47,7 +47,7 @@ function drawLane({ first, rows, bars }, xOf, player) {
   const outline = ({ left, right, row }) =>
     `M${left.toFixed(1)} ${row * height + inset}H${Math.max(left, right - GAP).toFixed(1)}v${height - 2 * inset}H${left.toFixed(1)}z`;
   for (const { work, row, end } of bars) {
-    bar("idle", work.from, end, row);
+    bar(work.kind === "fixed" ? "busy" : "idle", work.from, end, row);
     for (const effect of work.effects) {
       const style = effect.ended?.error
         ? "failed"

@@ -16,7 +16,13 @@ def paths_in(answer):
 
 def settings_in(slot):
     for child in slot.children():
-        if child.setting.widget != "hidden" and child.step != "kind":
+        # A simulation's settings show only in one, where tests/episodes looks for them.
+        if child.setting.widget != "hidden" and child.step not in (
+            "kind",
+            "simulation",
+            "reward",
+            "allowed_moves",
+        ):
             yield child.path
             if child.shape.kind == "part" and not child.shape.or_text:
                 yield from settings_in(child)

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from designer.accounts.access import WorkspaceRequest, has_role
 from designer.pages import fingerprint, go_to
+from orchestration.episodes import trajectory
 from orchestration.errors import BadInput
 
 from .. import actions, jobs, watching
@@ -108,6 +109,15 @@ def log(request: WorkspaceRequest, run_id: UUID) -> HttpResponse:
     run = run_or_404(request, run_id)
     lines = run.entries.order_by("seq").values_list("line", flat=True)
     return _download(run, "".join(f"{line}\n" for line in lines), "jsonl", "application/jsonl")
+
+
+@require_GET
+def rounds(request: WorkspaceRequest, run_id: UUID, ending: str) -> HttpResponse:
+    run = run_or_404(request, run_id)
+    if ending not in trajectory.WRITERS:
+        raise Http404
+    content = trajectory.WRITERS[ending](trajectory.rounds_in(run.events()))
+    return _download(run, content, f"rounds.{ending}", trajectory.MEDIA_TYPES[ending])
 
 
 def _download(run: Run, content: str, extension: str, media_type: str) -> HttpResponse:

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from orchestration.errors import BadInput
-from orchestration.spec import MAX_NODES, NODE_TYPES, START, ArrowKind, Edge, WorkflowSpec
+from orchestration.spec import MAX_NODES, NODE_TYPES, START, Agent, ArrowKind, BaseNode, Edge, WorkflowSpec
 from orchestration.spec.patterns import PATTERNS
 from orchestration.spec.renaming import named_in_code, rename
 
@@ -83,12 +83,22 @@ def remove(spec: WorkflowSpec, node_ids: Sequence[str]) -> Edit:
         update["result"] = ""
     if spec.teamwork.final_agent in node_ids:
         update["teamwork"] = spec.teamwork.model_copy(update={"final_agent": ""})
+    for key, node in update["nodes"].items():
+        if getattr(node, "starting_beliefs", None):
+            update["nodes"][key] = node.model_copy(update=_without_beliefs_about(node, node_ids))
+    update |= _without_beliefs_about(spec, node_ids)
     starts = [key for key in spec.starts if key in staying]
     next_ones = [arrow.to for key in spec.starts if key in spec.nodes for arrow in spec.nodes[key].then]
     changed = with_starts(
         spec.model_copy(update=update), starts or [key for key in next_ones if key in staying]
     )
     return Edit(changed, f"Deleted {_named(spec, node_ids)}", Selection())
+
+
+def _without_beliefs_about(holder: Agent | WorkflowSpec, node_ids: Sequence[str]) -> dict[str, Any]:
+    return {
+        "starting_beliefs": [belief for belief in holder.starting_beliefs if belief.about not in node_ids]
+    }
 
 
 def start_at(spec: WorkflowSpec, node_ids: Sequence[str]) -> Edit:
@@ -150,7 +160,13 @@ def paste(spec: WorkflowSpec, copied: WorkflowSpec) -> Edit:
     # What the workflow already has under a name wins.
     sections = {s: getattr(spec, s) | getattr(copied, s) | getattr(spec, s) for s in SHARED_SECTIONS}
     changed = with_nodes(spec, copied.nodes).model_copy(update=sections)
+    if spec.simulation and (playing := [key for key, node in copied.nodes.items() if _plays(node)]):
+        changed = with_starts(changed, [*spec.participants, *playing])
     return Edit(changed, f"Pasted {_named(copied, list(copied.nodes))}", Selection.of(*copied.nodes))
+
+
+def _plays(node: BaseNode) -> bool:
+    return node.reward is not None or node.kind == "fixed"
 
 
 def _last(spec: WorkflowSpec) -> str:

@@ -6,10 +6,10 @@ from itertools import count
 from typing import Any
 
 from orchestration.errors import BadInput
-from orchestration.spec import START, BaseNode, Edge, Input, OutputField, WorkflowSpec
+from orchestration.spec import START, BaseNode, Edge, Input, OutputField, Quantity, Simulation, WorkflowSpec
 from orchestration.spec.renaming import named_in_code, rename
 
-from . import arrows, nodes
+from . import arrows, nodes, simulation
 from .edit import Edit
 from .ids import new_id
 from .models import following_preset
@@ -53,6 +53,10 @@ def set_value(subject: Subject, path: str, value: Any) -> Edit:
         spec = _following(spec, slot, value)
     elif slot.field_is(Input, "label") and slot.parent:
         spec = _name_input_after_label(spec, slot.parent, slot.value, value)
+    elif slot.field_is(Quantity, "label") and slot.parent:
+        spec = simulation.name_value_after_label(spec, int(slot.parent.step))
+    elif slot.field_is(Simulation, "update"):
+        spec = simulation.with_update_code(spec)
     return Edit(spec, f"Changed “{slot.label}” of {subject.title}")
 
 
@@ -100,9 +104,15 @@ def attach_file(subject: Subject, path: str, name: str, text: str) -> Edit:
 
 
 def _following(spec: WorkflowSpec, name: Slot, new: str) -> WorkflowSpec:
-    """What names a preset, an input or a variable follows it to its new name."""
+    """What names a preset, an input, a variable, a value or a move follows it to its new name."""
     if name.field_is(WorkflowSpec, "models"):
         return following_preset(spec, name.value, new)
+    if name.field_is(Simulation, "environment"):
+        if new and not (new.isascii() and new.isidentifier()):
+            raise BadInput("Use letters, digits and _ for this name, starting with a letter.")
+        return simulation.following_value(spec, name.value, new)
+    if name.field_is(Simulation, "moves"):
+        return simulation.following_move(spec, name.value, new)
     if new and name.field_is(WorkflowSpec, "inputs", "variables") and name.value not in spec.nodes:
         if new != name.value and new_id(spec, new, "", own=new) != new.lower():
             raise BadInput("Use letters, digits and _ for this name, starting with a letter.")

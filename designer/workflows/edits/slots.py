@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from orchestration.errors import BadInput
 from orchestration.formats.mistakes import explain
 from orchestration.formats.shapes import Setting, Shape, settings_of
-from orchestration.spec import Part
+from orchestration.spec import Part, Simulation
 
 from ..deltas import fingerprint
 
@@ -129,6 +129,7 @@ class Slot:
             raise BadInput(explain(error, part_type)[0].text) from None
         # An optional part, such as a quality check, is off again once all of it is emptied.
         optional = self.parent and self.parent.shape.kind == "part" and self.may_be_none
+        optional = optional and part_type is not Simulation
         return None if optional and part == part_type() else part
 
 

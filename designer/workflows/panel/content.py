@@ -12,6 +12,7 @@ from ..edits.settings import Subject
 from . import wording
 from .form import field_of, form_of
 from .scene import Scene
+from .simulation import PLAYERS
 
 INCOMING = {"handoffs": "takes over from", "calls": "helps", "then": "follows"}
 OUTGOING = {"handoffs": "hands off to", "calls": "can call"}
@@ -44,6 +45,7 @@ def panel_context(scene: Scene, subject: Subject, selection: Selection) -> dict[
         "node_id": scene.node_id,
         "relations": " · ".join([node.noun, *_relations(spec, scene.node_id)]),
         "leaving": [(edge, KIND_WORDS[edge.kind], spec.name_of(edge.arrow.to)) for edge in leaving],
+        "players": PLAYERS if scene.node_id in spec.participants else None,
         "is_start": spec.starts == [scene.node_id],
         "candidates": [(key, spec.name_of(key)) for key in getattr(node, "candidates", ())],
     }
@@ -87,7 +89,7 @@ def _relations(spec: WorkflowSpec, node_id: str) -> list[str]:
             related.setdefault(INCOMING[kind], []).append(spec.name_of(source))
         if source == node_id and kind in OUTGOING:
             related.setdefault(OUTGOING[kind], []).append(spec.name_of(arrow.to))
-    return ["starts the run"] * (node_id in spec.starts) + [
+    return ["moves in every round" if spec.simulation else "starts the run"] * (node_id in spec.starts) + [
         f"{verb} {', '.join(names) if len(names) <= MOST_NAMED else f'{len(names)} others'}"
         for verb, names in related.items()
     ]

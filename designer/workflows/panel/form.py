@@ -8,12 +8,25 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from orchestration.drawing.words import condition_words
-from orchestration.spec import BUILT_IN_RULES, Agent, Arrow, Http, Mcp, Part, Person, Preset, Teamwork, Then
+from orchestration.spec import (
+    BUILT_IN_RULES,
+    Agent,
+    Arrow,
+    BaseNode,
+    Belief,
+    Http,
+    Mcp,
+    Part,
+    Person,
+    Preset,
+    Teamwork,
+    Then,
+)
 
 from ..edits import conditions
 from ..edits.models import model_choice
 from ..edits.slots import NAME_MARK, Slot
-from . import values, wording
+from . import simulation, values, wording
 from .scene import Option, Scene
 
 PLACEHOLDER = re.compile(r"(\{\{[^{}]{1,300}\}\})")
@@ -49,23 +62,26 @@ class Field:
 
     @property
     def template(self) -> str:
-        return f"workflows/panel/controls.html#{self.control}"
+        file = "simulation" if self.control in ("simulation", "environment", "amounts") else "controls"
+        return f"workflows/panel/{file}.html#{self.control}"
 
 
 def form_of(slot: Slot, scene: Scene, *, without: tuple[str, ...] = ()) -> Form:
     """A part's settings: the common ones first, and the rest folded by group."""
     groups: dict[str, list[Slot]] = {"": []}
-    for child in slot.children():
+    for child in sorted(slot.children(), key=lambda child: wording.FIELD_RANKS.get(child.step, 0)):
         if child.step not in without and _is_shown(child, scene):
-            groups.setdefault(child.group, []).append(child)
+            is_off = child.step == "simulation" and child.value is None
+            groups.setdefault(child.label if is_off else child.group, []).append(child)
     form = Form([field_of(child, scene) for child in groups.pop("")])
     for title in sorted(groups, key=_fold_rank):
         fields = [field_of(child, scene) for child in groups[title]]
         fields[0].more["alone"] = len(fields) == 1 and fields[0].control in ("part", "entries", "guardrails")
         form.folds.append(Fold(title, _summary(groups[title]), Form(fields)))
     if isinstance(slot.value, Agent):
-        form.folds[-1].form.folds = [fold for fold in form.folds if fold.title in wording.RARE_FOR_AGENTS]
-        form.folds = [fold for fold in form.folds if fold.title not in wording.RARE_FOR_AGENTS]
+        rare = {*wording.RARE_FOR_AGENTS} - ({"Beliefs"} if scene.spec.simulation else set())
+        form.folds[-1].form.folds = [fold for fold in form.folds if fold.title in rare]
+        form.folds = [fold for fold in form.folds if fold.title not in rare]
     return form
 
 
@@ -77,14 +93,24 @@ def field_of(slot: Slot, scene: Scene) -> Field:
         slot.value
         if control == "switch"
         else ""
-        if control in ("part", "entries")
+        if control in ("part", "entries", "simulation", "environment", "amounts")
         else values.as_text(slot.value)
     )
+    if slot.field_is(BaseNode, "description") and scene.node_id in spec.participants:
+        made.label, made.help = "Description", "Shown on the drawing."
     match control:
         case "part":
             made.form = form_of(slot, scene)
             made.more["can_clear"] = slot.value is not None and slot.setting.info.default is None
-        case "entries" | "guardrails":
+            if attribute == "reward":
+                made.help, made.more["can_clear"] = "", not scene.spec.simulation
+        case "simulation" if slot.value:
+            made.form, made.more["participants"] = form_of(slot, scene), simulation.participants_of(spec)
+        case "amounts":
+            made.more |= simulation.table_of(slot, scene, values.as_text)
+        case "expression":
+            made.help += simulation.formula_help(slot, spec)
+        case "entries" | "guardrails" | "environment":
             _fill_entries(made, slot, scene)
         case "template" | "lines" if "template" in (slot.setting.widget or ""):
             made.control, made.value = "template", with_chips(made.value, scene)
@@ -98,6 +124,8 @@ def field_of(slot: Slot, scene: Scene) -> Field:
         case "ticks":
             made.value = slot.value
             others = [name for name, preset in spec.models.items() if preset is not slot.owner]
+            if slot.setting.widget == "move":
+                others = list(spec.simulation.moves) if spec.simulation else []
             made.options = [Option(name, name) for name in dict.fromkeys([*slot.value, *others])]
         case "condition":
             _fill_condition(made, scene)
@@ -112,7 +140,7 @@ def field_of(slot: Slot, scene: Scene) -> Field:
             made.options = [Option(model, model) for model in next(listed, [])]
         case "file":
             made.options = [Option(name, name) for name in spec.files]
-        case "choice" | "node" | "preset" | "connection" | "workflow":
+        case "choice" | "node" | "preset" | "connection" | "workflow" | "move":
             made.control, made.options = "choice", _options(slot, control, scene)
             made.more[control] = True
             if isinstance(slot.value, Part):
@@ -141,7 +169,8 @@ def _is_shown(slot: Slot, scene: Scene) -> bool:
         return False
     if slot.field_is(Then, "rejected") and not isinstance(scene.node, Person):
         return not slot.is_default
-    return wording.applies(slot.owner, slot.setting.attribute) or not slot.is_default
+    applies = wording.applies(slot.owner, slot.setting.attribute) and simulation.applies(slot, scene)
+    return applies or not slot.is_default
 
 
 def _fold_rank(title: str) -> int:
@@ -162,6 +191,7 @@ def _summary(slots: list[Slot]) -> str:
 
 def _fill_entries(made: Field, slot: Slot, scene: Scene) -> None:
     made.more["noun"] = wording.ENTRIES.get(slot.setting.attribute, "value")
+    made.more["name_first"] = slot.setting.attribute == "moves"
     children = slot.children()
     if made.control == "guardrails":
         made.options = [
@@ -199,13 +229,17 @@ def _options(slot: Slot, control: str, scene: Scene) -> list[Option]:
             for key, n in spec.nodes.items()
             if n.kind == "agent" or not agents_only
         ]
-        return nodes if isinstance(slot.owner, Arrow) else [Option("", "None in particular"), *nodes]
+        nobody = "The world" if isinstance(slot.owner, Belief) else "None in particular"
+        return nodes if isinstance(slot.owner, Arrow) else [Option("", nobody), *nodes]
+    if control == "move":
+        named = spec.simulation.moves if spec.simulation else {}
+        return [Option("", "Choose a move…"), *(Option(name, name) for name in named)]
     if control == "workflow":
         return [Option("", "Choose a workflow…"), *scene.workflows]
     if control == "connection":
         searching = isinstance(slot.owner, Http)
-        named = [Option(c.name, c.name) for c in (scene.search_services if searching else scene.connections)]
-        return [Option("", "Choose a search service…" if searching else "The workspace’s default"), *named]
+        found = [Option(c.name, c.name) for c in (scene.search_services if searching else scene.connections)]
+        return [Option("", "Choose a search service…" if searching else "The workspace’s default"), *found]
     default = next(iter(spec.models.values()), scene.workspace_preset)
     used = {(preset.connection, preset.model) for preset in [*spec.models.values(), default] if preset}
     others = [

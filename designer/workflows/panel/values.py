@@ -4,16 +4,27 @@ import json
 from typing import Any
 
 from orchestration.errors import BadInput
-from orchestration.spec import BUILT_IN_RULES, Agent, ForEach, Guardrail, Preset, Then
+from orchestration.spec import (
+    BUILT_IN_RULES,
+    Agent,
+    ForEach,
+    Guardrail,
+    Preset,
+    Simulation,
+    Then,
+    WorkflowSpec,
+)
 
 from ..edits import conditions
 from ..edits.slots import Slot
+from .simulation import UNFINISHED_NUMBERS, read_table
 
 BY_WIDGET = {
     "text": "text", "code": "code", "template": "template", "template_line": "template", "file": "file",
     "expression": "expression", "node": "node", "preset": "preset", "connection": "connection",
+    "move": "move",
 }  # fmt: skip
-NOT_TYPED = ("switch", "choice", "ticks", "guardrails", "node", "preset", "connection", "workflow")
+NOT_TYPED = ("switch", "choice", "ticks", "guardrails", "node", "preset", "connection", "workflow", "move")
 VALUE_KINDS = {
     "none": "Nothing", "text": "Text", "number": "Number", "yes": "Yes", "no": "No", "list": "List",
     "data": "Structured data",
@@ -24,8 +35,12 @@ def control_of(slot: Slot) -> str:
     kind, widget = slot.shape.kind, slot.setting.widget
     if slot.is_name:
         return "name"
-    if widget == "workflow":
-        return "workflow"
+    if widget in ("workflow", "amounts"):
+        return str(widget)
+    if slot.field_is(WorkflowSpec, "simulation"):
+        return "simulation"
+    if slot.field_is(Simulation, "environment") and kind == "map":
+        return "environment"
     if slot.field_is(Then, "if_"):
         return "condition"
     if slot.field_is(ForEach, "in_"):
@@ -33,7 +48,7 @@ def control_of(slot: Slot) -> str:
     if slot.field_is(Agent, "guardrails") and kind == "list":
         return "guardrails"
     if kind == "list" and slot.shape.item and slot.shape.item.kind == "scalar":
-        return "ticks" if widget == "preset" else "lines"
+        return "ticks" if widget in ("preset", "move") else "lines"
     if kind != "scalar":
         return {"any": "value", "part": "part"}.get(kind, "entries")
     if bool in slot.types:
@@ -75,7 +90,10 @@ def read(slot: Slot, texts: list[str], *, raw: bool = False) -> Any:
         case "name":
             return text.strip()
         case "number":
-            return text.strip() or (None if slot.may_be_none else slot.setting.info.default)
+            blank = None if slot.may_be_none else slot.setting.info.default
+            return blank if text.strip() in UNFINISHED_NUMBERS else text.strip()
+        case "amounts":
+            return read_table(slot, texts)
         case "lines":
             return [line for line in text.split("\n") if line.strip()]
         case "ticks":

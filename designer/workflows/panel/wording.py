@@ -39,13 +39,15 @@ ENTRIES = {
     "inputs": "input", "variables": "variable", "models": "model", "output": "field", "fields": "field",
     "parameters": "value", "guardrails": "rule of your own", "memories": "memory", "dimensions": "score",
     "headers": "header", "files": "file", "commands": "command", "extra": "parameter",
-    "arguments": "argument",
+    "arguments": "argument", "moves": "move", "starting_beliefs": "belief", "environment": "value",
 }  # fmt: skip
 
+# Fields keep the order of the spec, but for these.
+FIELD_RANKS = {"simulation": -1, "reward": 1}
 # Folds come in this order. Those that are not named follow, and Advanced is last.
 FOLD_ORDER = ("Inputs", "Models", "Persona", "Task and expected output", "Answer in fields", "Guardrails")
 # An agent has many folds. These are for few people, and go inside Advanced.
-RARE_FOR_AGENTS = ("Memory", "Files", "Coding agent", "Simulation")
+RARE_FOR_AGENTS = ("Memory", "Files", "Coding agent", "Beliefs")
 
 WEB_SETTINGS = {
     "request": {"url", "method", "query", "headers", "fields", "body"},
