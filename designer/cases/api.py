@@ -10,7 +10,7 @@ from ninja import Status as Respond
 from pydantic import BaseModel
 
 from designer.accounts.access import WorkspaceRequest
-from designer.runs.api import Name, Waiting
+from designer.runs.api import IDEMPOTENCY_KEY, Name, Waiting, made_once
 from designer.runs.jobs import Choices
 from designer.runs.live import live
 from designer.workflows.access import workflow_or_404
@@ -107,10 +107,17 @@ def download_cases(
 
 
 @router.post("/workflows/{workflow_id}/tests", response=BatchOut)
-def start_tests(request: WorkspaceRequest, workflow_id: UUID, body: NewBatch) -> dict[str, Any]:
-    choices = Choices(body.connection, body.model, body.preset)
-    batch = batches.start(workflow_or_404(request, workflow_id), request.user, choices, body.cases)
-    return _after_waiting(request, batch.id, body.timeout if body.wait else 0)
+def start_tests(
+    request: WorkspaceRequest, workflow_id: UUID, body: NewBatch, key: str | None = IDEMPOTENCY_KEY
+) -> dict[str, Any]:
+    workflow, choices = (
+        workflow_or_404(request, workflow_id),
+        Choices(body.connection, body.model, body.preset),
+    )
+    batch_id = made_once(
+        request, key, body, lambda: batches.start(workflow, request.user, choices, body.cases).id
+    )
+    return _after_waiting(request, batch_id, body.timeout if body.wait else 0)
 
 
 @router.get("/workflows/{workflow_id}/tests", response=list[BatchBrief])

@@ -73,7 +73,7 @@ def stop(batch: Batch) -> None:
     with transaction.atomic():
         if Batch.objects.filter(id=batch.id, ended_at=None).update(stopped=True):
             batch.results.filter(state=State.QUEUED).update(state=State.STOPPED)
-            _advance(batch.id)
+            advance(batch.id)
 
 
 def advance_all(workflow_id: UUID | None = None) -> None:
@@ -83,15 +83,15 @@ def advance_all(workflow_id: UUID | None = None) -> None:
         for batch_id in (batches.filter(workflow=workflow_id) if workflow_id else batches).values_list(
             "id", flat=True
         ):
-            with transaction.atomic():
-                _advance(batch_id)
+            advance(batch_id)
     except Exception:
         logger.exception("Tests could not be moved on, and will be looked at again")
     finally:
         connection.close()
 
 
-def _advance(batch_id: UUID) -> None:
+@transaction.atomic
+def advance(batch_id: UUID) -> None:
     batch = Batch.objects.select_for_update().filter(id=batch_id, ended_at=None).first()
     if batch is None:
         return

@@ -92,6 +92,7 @@ def _table(
         "total": len(rows),
         "passed": counts[State.PASSED],
         "failed": counts[State.FAILED],
+        "not_run": len(rows) - counts[State.PASSED] - counts[State.FAILED],
         "only_failed": only_failed,
     }
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from orchestration.drawing.tally import Tally
 from orchestration.engine import paths
 from orchestration.engine.history import History
-from orchestration.engine.summary import Summary, summarize
+from orchestration.engine.summary import Usage, summarize
 from orchestration.engine.values import as_text, shorten
 
 from . import jobs
@@ -39,7 +38,7 @@ class Side:
     def __init__(self, run: Run) -> None:
         self.run, self.events = run, run.events()
         self.job = jobs.job_of(run, self.events)
-        self.summary: Summary = summarize(self.events)
+        self.summary = summarize(self.events)
         self.tokens = self.summary.usage.input_tokens + self.summary.usage.output_tokens
         self.seconds = History(self.events).seconds
         self.answer = self.summary.error or as_text(self.summary.output)
@@ -48,8 +47,10 @@ class Side:
             each for each in self.events if each["type"] == "effect_finished" and each["effect"] == "model"
         ]
         self.models = ", ".join(dict.fromkeys(call["outcome"]["model"] for call in calls))
-        self.reused = Tally().add({**call, "reused": False} for call in calls if call.get("reused"))
-        self.reused_calls = sum(bool(call.get("reused")) for call in calls)
+        self.saved = Usage()
+        for call in calls:
+            if call.get("reused"):
+                self.saved.add(call["outcome"]["usage"])
 
     @property
     def request(self) -> str:

@@ -1,6 +1,7 @@
 """One test case, and how its words are matched to a workflow's nodes and inputs."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
@@ -100,7 +101,7 @@ class Case(BaseModel):
         """The case with its nodes as ids. Raises BadInput if it could never run or never pass."""
         if (longest := max(map(len, self.texts()))) > MAX_CELL_CHARACTERS:
             raise BadInput(f"A text can have {MAX_CELL_CHARACTERS:,} characters; this one has {longest:,}.")
-        if not self.size:
+        if self.size == len(self.name):
             raise BadInput("This case is empty. Give it a request.")
         workflow.starting_values(self.values_for(workflow))
         apart = {name: _apart(workflow, getattr(self, name)) for name in ("passes_through", "avoids")}
@@ -138,7 +139,7 @@ def require_room(cases: list[Case]) -> None:
 
 def plain_words(text: str) -> str:
     """For matching what people type: without regard to case, spacing or underscores."""
-    return " ".join(text.replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").casefold().split())
 
 
 def nodes_called(workflow: WorkflowSpec, words: str) -> list[str]:

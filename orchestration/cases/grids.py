@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from orchestration.errors import BadInput
-from orchestration.formats.reading import MAX_FILE_BYTES, MEGABYTE
+from orchestration.formats.reading import MAX_FILE_BYTES, MEGABYTE, without_fence
 
 MAX_UNPACKED_BYTES = 20 * MEGABYTE
 MAX_ROWS = 20_000  # With the empty ones, over all sheets.
@@ -52,13 +52,14 @@ def _read_csv(content: bytes, fit: Callable[[Rows], int]) -> Grid:
     decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise BadInput("This is neither an .xlsx file nor text. Save it as .xlsx, or as CSV in UTF-8.")
+    # csv.Sniffer gives up on a title row, and takes the commas of sentences for delimiters.
     delimiter = max(
         DELIMITERS, key=lambda each: fit(list(csv.reader(text[:20_000].splitlines(), delimiter=each)))
     )
     rows: Rows = []
     try:
         reader = csv.reader(
-            StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
+            StringIO(without_fence(text), newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
         )
         for row in islice(reader, MAX_ROWS + 1):
             rows.append([DEFUSED.sub(r"\1", cell) for cell in row[: MAX_COLUMNS + 1]])

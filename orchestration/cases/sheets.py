@@ -23,8 +23,11 @@ OTHER_HEADINGS = {
 }
 # A download of results has these as well, and can be uploaded as it is.
 RESULT_HEADINGS = ["Result", "Why", "Answer"]
-COMMA_NUMBER = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+")
-POINT_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+EITHER_WAY = re.compile(r"([-+]?[1-9]\d{0,2})([.,])(\d{3})")
+NUMBERS = [
+    re.compile(r"([-+]?[1-9]\d{0,2}(?:[,\s'’]\d{3})+)(?:\.(\d+))?"),
+    re.compile(r"([-+]?(?:\d+|[1-9]\d{0,2}(?:[.\s]\d{3})+))(?:,(\d+))?"),
+]
 
 
 class Column(NamedTuple):
@@ -47,15 +50,21 @@ def read_cases(content: bytes, workflow: WorkflowSpec, defaults: Mapping[str, An
     grid = grids.read(content, lambda rows: max(map(recognised, rows[:HEADINGS_WITHIN_ROWS]), default=0))
     top = max(grid.rows[:HEADINGS_WITHIN_ROWS], key=recognised, default=[])
     columns, notes = _columns_of(top, known)
-    cases, start = [], grid.rows.index(top) + 1
+    cases, captions, start = [], [], grid.rows.index(top) + 1
     for number, row in enumerate(grid.rows[start:], start + 1):
-        cells = {column: row[place] for place, column in columns.items() if place < len(row)}
+        cells = {
+            columns[place]: text
+            for place, cell in enumerate(row)
+            if place in columns and (text := clean(cell))
+        }
         try:
             if any(text.strip() and (place >= len(top) or not top[place]) for place, text in enumerate(row)):
                 raise BadInput(
                     "A cell has no heading above it. Add one, or put quotes around text with commas."
                 )
-            if any(map(clean, cells.values())) and row != top:
+            if cells and _is_a_caption(cells):
+                captions.append(number)
+            elif cells and row != top:
                 cases.append(_case(cells, defaults, workflow, grid.has_decimal_comma))
         except BadInput as error:
             raise BadInput(f"Row {number}: {error}") from None
@@ -64,6 +73,10 @@ def read_cases(content: bytes, workflow: WorkflowSpec, defaults: Mapping[str, An
     if not cases:
         raise BadInput("This file has headings, but no cases under them.")
     require_room(cases)
+    if captions:
+        notes.append(
+            f"These rows have no request, and were left out: {shorten(', '.join(map(str, captions)))}."
+        )
     return Sheet(cases, [*grid.notes, *notes])
 
 
@@ -108,18 +121,31 @@ def _case(
     cells: Mapping[Column, str], defaults: Mapping[str, Any], workflow: WorkflowSpec, has_decimal_comma: bool
 ) -> Case:
     fields = {column.field: text for column, text in cells.items() if not column.variable}
-    variables = {
-        column.variable: text.strip() for column, text in cells.items() if column.variable and text.strip()
-    }
-    for name, text in variables.items():
-        field = workflow.inputs.get(name)
-        if has_decimal_comma and field and field.type in ("number", "whole_number"):
-            if POINT_OR_THOUSANDS.fullmatch(text):
-                meanings = f"{text.replace('.', '')} or {text.replace('.', ',')}"
-                raise BadInput(f"“{text}” could mean {meanings}. Write one of them.")
-            if COMMA_NUMBER.fullmatch(text):
-                variables[name] = text.replace(".", "").replace(",", ".")
+    variables = {column.variable: text for column, text in cells.items() if column.variable}
+    for name, field in workflow.inputs.items():
+        if name in variables and field.type in ("number", "whole_number"):
+            variables[name] = _number(variables[name], has_decimal_comma)
     return Case.model_validate({**fields, "variables": {**defaults, **variables}}).fitted_to(workflow)
+
+
+def _number(text: str, has_decimal_comma: bool) -> str:
+    """Without thousands separators, and with a point. What could be read in two ways is refused."""
+    if (either := EITHER_WAY.fullmatch(text)) and (has_decimal_comma or either[2] == ","):
+        raise BadInput(
+            f"“{text}” could be {either[1]}{either[3]} or a fraction. "
+            f"Write it without the “{either[2]}”, or with four decimals."
+        )
+    for spelling in NUMBERS:
+        if not either and (parts := spelling.fullmatch(text)):
+            return re.sub(r"[^-\d]", "", parts[1]) + (f".{parts[2]}" if parts[2] else "")
+    return text
+
+
+def _is_a_caption(cells: Mapping[Column, str]) -> bool:
+    """A row such as “Billing cases” or “Total”, which has a name but asks and expects nothing."""
+    name = cells.get(Column("name"), "")
+    rest = [column for column in cells if column.field != "name"]
+    return not rest or (plain_words(name) == "total" and all(column.variable for column in rest))
 
 
 def rows_of(

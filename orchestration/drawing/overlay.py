@@ -54,7 +54,7 @@ def draw_overlay(workflow: WorkflowSpec, tally: Tally) -> str:
 def draw_coverage(workflow: WorkflowSpec, tally: Tally) -> str:
     """Marks the nodes and arrows that no test case reached."""
     missed = [key for key, count in _counts(workflow, tally).items() if not count]
-    return draw(workflow, marks=dict.fromkeys(missed, "changed"), badges=dict.fromkeys(missed, "no case"))
+    return draw(workflow, marks=dict.fromkeys(missed, "untested"), badges=dict.fromkeys(missed, "no case"))
 
 
 def _counts(workflow: WorkflowSpec, tally: Tally) -> dict[str, int]:
