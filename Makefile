@@ -31,6 +31,13 @@ test-exports: .venv/.dev
 	$(BIN)/python -m tests.frameworks.environments
 	$(BIN)/pytest -n 2 -m frameworks tests/frameworks $(ARGS)
 
+# Callsheet beside its peers, which are installed in .cache/bench. Use a quiet machine.
+.PHONY: bench
+bench: browser
+	@$(BIN)/python -m benchmarks.engines
+	@$(BIN)/python -m benchmarks.designers
+	@$(BIN)/python -m benchmarks.scaling
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -18,7 +18,7 @@ from aiohttp import web
 
 from tests.support.app import OPENER
 
-from .contenders import WORD
+from .contenders import MODEL, WORD
 from .harness import running
 
 SHORT_REPLY = 20
@@ -32,7 +32,7 @@ class StandIn:
         return f"{self._address}/wait/{wait_ms}/words/{words}/v1"
 
     def counts(self) -> Counter[str]:
-        """Since the last `confirm`: calls, handoffs, streamed, and at_once, the most that were open."""
+        """Since the last `confirm`: calls, and how many of them were handoffs and streamed."""
         return self._ask("GET")
 
     def confirm(self, who: str, **expected: int) -> None:
@@ -55,7 +55,6 @@ def stand_in() -> Iterator[StandIn]:
 class Model:
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
-        self.open = 0
         self.numbers = count()
 
     async def report(self, request: web.Request) -> web.Response:
@@ -64,14 +63,14 @@ class Model:
             self.counts.clear()
         return response
 
+    async def list_models(self, request: web.Request) -> web.Response:
+        return web.json_response({"data": [{"id": MODEL}]})
+
     async def complete(self, request: web.Request) -> web.StreamResponse:
         asked = orjson.loads(await request.read())
         tools, streamed = asked.get("tools"), bool(asked.get("stream"))
         self.counts.update(calls=1, handoffs=bool(tools), streamed=streamed)
-        self.open += 1
-        self.counts["at_once"] = max(self.counts["at_once"], self.open)
         await asyncio.sleep(int(request.match_info["wait"]) / 1000)
-        self.open -= 1
 
         number, length = next(self.numbers), int(request.match_info["words"])
         # litellm breaks off a stream whose chunks are all the same.
@@ -115,10 +114,11 @@ def _call(function: dict, number: int) -> dict:
 def main() -> None:
     model, app = Model(), web.Application(client_max_size=2**26)
     app.router.add_post("/wait/{wait}/words/{words}/v1/chat/completions", model.complete)
+    app.router.add_get("/wait/{wait}/words/{words}/v1/models", model.list_models)
     app.router.add_route("*", "/counts", model.report)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     print(listener.getsockname()[1], flush=True)
-    web.run_app(app, sock=listener, backlog=1024, access_log=None, print=None)
+    web.run_app(app, sock=listener, backlog=1024, handler_cancellation=True, access_log=None, print=None)
 
 
 if __name__ == "__main__":
