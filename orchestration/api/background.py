@@ -15,12 +15,13 @@ from orchestration import tools
 from orchestration.llm import client
 
 T = TypeVar("T")
+THREAD = "callsheet-library"
 
 
 @cache
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="callsheet", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=THREAD, daemon=True).start()
     atexit.register(_close, process)
     return loop
 
@@ -34,6 +35,9 @@ def _close(process: int) -> None:
 def wait_for(work: Coroutine[Any, Any, T], stop: Callable[[], None] | None = None) -> T:
     """On Ctrl-C, `stop` lets the work end its programs and close its log before the interrupt goes on."""
     loop = _loop_of(os.getpid())
+    if threading.current_thread().name == THREAD:
+        work.close()
+        raise RuntimeError("This would wait for ever. In an async function, await asend or arun instead.")
     future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
         return future.result()

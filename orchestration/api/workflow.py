@@ -48,7 +48,8 @@ class Workflow(WorkflowSpec):
     if not TYPE_CHECKING:
         # A subclass is an ordinary object: it can set attributes of its own, and one that is a node joins.
         def __setattr__(self, name: str, value: Any) -> None:
-            if type(self) is Workflow or name.startswith("_") or name in Workflow.model_fields:
+            cls = type(self)
+            if cls is Workflow or name.startswith("_") or name in cls.model_fields or hasattr(cls, name):
                 super().__setattr__(name, value)
                 return
             self._attached.own[name] = value
@@ -211,20 +212,21 @@ class Workflow(WorkflowSpec):
         self._attached.send_options = options
         return self
 
-    def send(self, agent: str, text: str, **options: Unpack[Options]) -> Result:
+    def send(self, to: str, text: str, **options: Unpack[Options]) -> Result:
         """Asks one agent, which sees all that was sent to it before, and nothing sent to the others."""
-        return background.wait_for(self.asend(agent, text, **options))
+        return background.wait_for(self.asend(to, text, **options))
 
-    async def asend(self, agent: str, text: str, **options: Unpack[Options]) -> Result:
-        history, kept = list(self.profile(agent).history), self._correspondence()
-        given: Options = {**self._attached.send_options, "messages": history, **options}
-        runner = self.runner(text, given)
-        runner.workflow = only_agent(runner.workflow, agent)
+    async def asend(self, to: str, text: str, **options: Unpack[Options]) -> Result:
+        history, kept = list(self.profile(to).history), self._correspondence()
+        runner = self.runner(
+            text, self._attached.send_options | Options(messages=history) | cast(Options, options)
+        )
+        runner.workflow = only_agent(runner.workflow, to)
         extensions = replace(self._attached.extensions, beliefs=kept.minds.entries())
         runner.attached = replace(self._attached, extensions=extensions)
-        with kept.measuring(agent):
+        with kept.measuring(to):
             result = await runner.run()
-        kept.remember(agent, result)
+        kept.remember(to, result)
         return _unless_failed(result)
 
     def profile(self, agent: str) -> Profile:

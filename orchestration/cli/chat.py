@@ -32,6 +32,7 @@ def _take_turn(conversation: "Chat", text: str) -> None:
     from orchestration.api.trace import printable
     from orchestration.engine import paths
     from orchestration.engine.values import as_text
+    from orchestration.episodes.report import for_people
 
     name = conversation.workflow.name_of
     speaking, said = "", ""
@@ -57,4 +58,4 @@ def _take_turn(conversation: "Chat", text: str) -> None:
                 click.echo(printable(result.error or "The run is waiting for a person."), err=True)
             elif as_text(result.output).strip() != said.strip():
                 speaker = f"{name(result.answered_by)}: " if result.answered_by else ""
-                click.echo(printable(speaker + as_text(result.output)))
+                click.echo(printable(speaker + as_text(for_people(result.output))))

@@ -9,6 +9,7 @@ from orchestration.engine.context import Context
 from orchestration.engine.state import Stamped
 from orchestration.errors import Failure
 from orchestration.spec import Reward, Simulation
+from orchestration.spec.language import expression_names
 from orchestration.spec.problems import suggestion
 from orchestration.spec.signatures import read_main
 from orchestration.tools import sandbox
@@ -27,7 +28,13 @@ async def evaluate(
     """In an expression, a participant's id stands for its move, as a step's does for its answer."""
     state = replace(context.state, outputs={key: Stamped(0, move) for key, move in actions.items()})
     local = {**environment, "environment": environment, **more}
-    return await replace(context, state=state, local=local).evaluate(expression)
+    values = replace(context, state=state, local=local).values(expression_names(expression))
+    with context.run.working():
+        try:
+            return await sandbox.evaluate(expression, values)
+        except Failure as failure:
+            # That advice is for a script's result. Here only a number will do.
+            raise Failure(str(failure).removesuffix(" Use str() on it.")) from None
 
 
 async def reward_of(
@@ -43,7 +50,7 @@ async def reward_of(
         try:
             value = await evaluate(context, reward.formula, environment, actions, **told)
         except Failure as failure:
-            raise Failure(f"Its reward {str(failure).removesuffix(' Use str() on it.')}") from None
+            raise Failure(f"Its reward could not be worked out. {failure}") from None
         parts.append(finite(value, "Its reward"))
     return finite(sum(parts), "Its reward")
 

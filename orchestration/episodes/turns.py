@@ -11,7 +11,6 @@ from orchestration.llm.samples import sample
 from orchestration.spec import BaseNode, Fixed, Person, Simulation, SubWorkflow
 from orchestration.spec.language import as_text
 
-from .believing import minds_in
 from .briefing import briefing
 from .equilibrium import best_deviation
 from .moves import BadMove, read_answer, schema_for
@@ -52,7 +51,6 @@ class Participant:
             "history": recent,
             "me": self.id,
             "moves": self.named,
-            "beliefs": minds_in(context, self.id)[self.id].snapshot(),
         }
         told = briefing(context.scope.workflow, self.id, number, environment, recent)
         return replace(context, local=local, turn=Turn(number, told, self.schema))

@@ -15,7 +15,6 @@ ROUND_NAMES = {
     "history": "The latest rounds",
     "me": "Its own id",
     "moves": "The moves it may play",
-    "beliefs": "Its beliefs",
 }
 REWARD_NAMES = ("round_number", "environment", "me", "move", "others")
 ENDING_NAMES = ("round_number", "environment", "rewards", "totals")

@@ -37,8 +37,8 @@ def check_simulation(workflow: WorkflowSpec) -> Iterator[Problem]:
 
 def _check_beliefs(workflow: WorkflowSpec) -> Iterator[Problem]:
     agents = {key: node for key, node in workflow.nodes.items() if isinstance(node, Agent)}
-    for owner, holder in [(None, workflow), *agents.items()]:
-        for belief in holder.starting_beliefs:
+    for owner in [None, *agents]:
+        for belief in agents[owner].starting_beliefs if owner else workflow.starting_beliefs:
             if not belief.name:
                 yield error("incomplete", "A belief has no subject yet.", owner, "starting_beliefs")
             if belief.about and belief.about not in workflow.nodes:

@@ -81,6 +81,8 @@ function stream(card, { effect }, player) {
     const share = (player.time - clock[effect.from]) / (clock[effect.to] - clock[effect.from] || 1);
     text = outcome.text.slice(0, outcome.text.length * share);
   }
+  // An answer in fields, such as a move, arrives as JSON. It is shown once it is whole.
+  if (/^\s*\{/.test(text) && (player.data.public || effect.started.request?.schema)) text = "";
   const tail = (words) => (words.length > LONGEST_STREAM ? `…${words.slice(-LONGEST_STREAM)}` : words);
   const before = card.textContent.length;
   setText(card.querySelector(".p-thinking"), text ? "" : tail(thinking));

@@ -64,6 +64,14 @@ def test_an_episodes_fault_names_participant_and_round_and_it_can_go_on():
     assert [played["total"] for played in asyncio.run(episode.arun())] == [1, 2]
 
 
+def test_a_blocking_call_in_an_async_participant_is_refused_rather_than_hanging():
+    async def impatient(environment, number):
+        return game({"a": python("return {}")}).run()
+
+    with pytest.raises(CallsheetError, match="await asend or arun"):
+        Episode({"a": impatient}, reward=dilemma).run()
+
+
 def test_the_hook_updates_a_policy_once_for_each_round():
     workflow = game({"a": python("return {'price': bid}", "bid")}, settings={"variables": {"bid": 0}})
     heard = []

@@ -66,6 +66,12 @@ def test_an_example_has_no_problems_rehearses_and_survives_export(name):
         assert Workflow.parse(workflow.export(format).decode()).to_data() == workflow.to_data()
 
 
+def test_the_exported_program_plays_the_same_rounds():
+    workflow, program = Workflow.load(example("prisoners-dilemma")), {"__name__": "exported"}
+    exec(workflow.export("python"), program)
+    assert program["workflow"].run().output == workflow.run().output
+
+
 def test_a_file_can_give_a_value_by_its_start_and_a_move_by_its_name():
     simulation = Workflow.parse(
         "simulation:\n  environment: {x: 1.5, y: }\n  moves:\n    no:\nnodes: {a: {}}"

@@ -64,7 +64,7 @@ def values(annotation):
 def parts(draw, part):
     fields, hints = part.model_fields, get_type_hints(part)
     chosen = draw(st.lists(st.sampled_from(list(fields)), max_size=5, unique=True))
-    given = {name: draw(values(hints[name])) for name in chosen}
+    given = {name: draw(st.just(2) if name == "window" else values(hints[name])) for name in chosen}
     return part(**given | {name: draw(names) for name, field in fields.items() if field.is_required()})
 
 

@@ -69,7 +69,7 @@ class Field:
 def form_of(slot: Slot, scene: Scene, *, without: tuple[str, ...] = ()) -> Form:
     """A part's settings: the common ones first, and the rest folded by group."""
     groups: dict[str, list[Slot]] = {"": []}
-    for child in sorted(slot.children(), key=lambda child: wording.FIELD_RANKS.get(child.step, 0)):
+    for child in sorted(slot.children(), key=simulation.field_rank):
         if child.step not in without and _is_shown(child, scene):
             is_off = child.step == "simulation" and child.value is None
             groups.setdefault(child.label if is_off else child.group, []).append(child)

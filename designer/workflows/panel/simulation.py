@@ -62,6 +62,11 @@ def applies(slot: Slot, scene: Scene) -> bool:
     return bool(depends.get(attribute, True))
 
 
+def field_rank(slot: Slot) -> int:
+    """Fields keep the spec's order, except that the rules come first, and a fixed move's reward last."""
+    return -1 if slot.field_is(WorkflowSpec, "simulation") else int(slot.field_is(Fixed, "reward"))
+
+
 def table_of(slot: Slot, scene: Scene, as_text: Callable[[Any], str]) -> dict[str, Any]:
     """A box for each value of the environment, or for each pair of moves. Unknown names can be emptied."""
     simulation, amounts = scene.spec.simulation or Simulation(), slot.value
@@ -107,7 +112,7 @@ def formula_help(slot: Slot, spec: WorkflowSpec) -> str:
     ids = [reference(key) for key in spec.participants]
     uses = [_listed(spec.simulation.environment), "round_number"]
     if slot.field_is(Reward, "formula"):
-        uses += ["move (its own)", ids and f"{_listed(ids)} (each one’s move)"]
+        uses += ["move (its own)", f"{_listed(ids)} (each one’s move)" if ids else ""]
     else:
         uses += [f"totals[{key!r}]" for key in spec.participants[:1]]
     return f" It can use {_listed(filter(None, uses))}."

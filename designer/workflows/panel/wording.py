@@ -42,8 +42,6 @@ ENTRIES = {
     "arguments": "argument", "moves": "move", "starting_beliefs": "belief", "environment": "value",
 }  # fmt: skip
 
-# Fields keep the order of the spec, but for these.
-FIELD_RANKS = {"simulation": -1, "reward": 1}
 # Folds come in this order. Those that are not named follow, and Advanced is last.
 FOLD_ORDER = ("Inputs", "Models", "Persona", "Task and expected output", "Answer in fields", "Guardrails")
 # An agent has many folds. These are for few people, and go inside Advanced.
