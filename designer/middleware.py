@@ -1,13 +1,15 @@
 """What every response gets, whichever app made it."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from designer.problems import refusal
-from orchestration.errors import CallsheetError
+from designer.problems import HOLDS_NUL, refusal
+from orchestration.errors import BadInput, CallsheetError
 
 GetResponse = Callable[[HttpRequest], HttpResponse]
 
@@ -19,6 +21,23 @@ def content_security(get_response: GetResponse) -> GetResponse:
         return response
 
     return add_policy
+
+
+def storable_text(get_response: GetResponse) -> GetResponse:
+    """Refuses on SQLite too what PostgreSQL cannot hold, so that data can always move between them."""
+
+    def check(execute: Callable[..., Any], sql: str, values: Any, many: bool, context: Any) -> Any:
+        if values and not many:
+            for value in values:
+                if isinstance(value, str) and "\0" in value:
+                    raise BadInput(HOLDS_NUL)
+        return execute(sql, values, many, context)
+
+    def checked(request: HttpRequest) -> HttpResponse:
+        with connection.execute_wrapper(check):
+            return get_response(request)
+
+    return checked
 
 
 class PlainErrorsMiddleware(MiddlewareMixin):

@@ -5,6 +5,8 @@ from django.template.loader import render_to_string
 
 from orchestration.errors import CallsheetError
 
+HOLDS_NUL = "The text holds an invisible NUL character, which cannot be stored. Remove it and try again."
+
 
 class Refused(CallsheetError):
     """A refusal with a status of its own, such as 429 for a limit."""

@@ -62,6 +62,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "designer.accounts.middleware.WorkspaceMiddleware",
     "designer.middleware.PlainErrorsMiddleware",
+    "designer.middleware.storable_text",
 ]
 ROOT_URLCONF = "designer.urls"
 WSGI_APPLICATION = "designer.wsgi.application"

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from designer.accounts.models import Workspace
 from designer.connections.actions import default_preset
+from designer.problems import HOLDS_NUL
 from orchestration.errors import BadInput
 from orchestration.formats import export as exporting
 from orchestration.formats.bundle import bundle
@@ -161,6 +162,8 @@ def _append(workflow: Workflow, old: WorkflowSpec, new: WorkflowSpec, revision: 
     since = WorkflowSpec() if revision.number == revision.snapshot_number else old
     revision.workflow, revision.renamed = workflow, deltas.renamed(old, new)
     revision.delta = json.dumps(deltas.between(since, new), ensure_ascii=False, separators=(",", ":"))
+    if "\\u0000" in revision.delta.replace("\\\\", ""):
+        raise BadInput(HOLDS_NUL)
     revision.save(force_insert=True)
     revision.remember(new)
     _write_rows(workflow, new, deltas.changed_nodes(old, new))

@@ -29,6 +29,7 @@ LIST_SECONDS = 60.0
 CALL_SECONDS = 300.0
 CLOSE_SECONDS = 0.4
 MAX_TOOLS = 1_000
+MAX_RESULT_CHARACTERS = 10_000_000
 
 
 class Tool(TypedDict):
@@ -160,6 +161,8 @@ def _output(result: "CallToolResult") -> Any:
         what = getattr(part, "uri", None) or getattr(part, "mime_type", "")
         parts.append(part.text if hasattr(part, "text") else f"[{block.type}: {what}]")
     text = "\n".join(parts)
+    if max(len(text), len(str(result.structured_content))) > MAX_RESULT_CHARACTERS:
+        raise Failure(f"The tool's result is longer than {MAX_RESULT_CHARACTERS:,} characters.")
     if result.is_error:
         raise Failure(text or "The tool failed without saying why.")
     data = result.structured_content

@@ -108,3 +108,16 @@ def test_an_address_that_is_no_server_says_why(status, message):
 def test_picking_a_tool_that_is_not_there_lists_those_that_are():
     with pytest.raises(Failure, match=r"no tool called “sum”\. It has: add"):
         mcp.picked([{"name": "add"}], ["sum"])
+
+
+def test_a_result_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(mcp, "MAX_RESULT_CHARACTERS", 1000)
+
+    async def scenario(origin):
+        async with connected(Mcp(url=f"{origin}/sse")) as server:
+            assert await server.call("repeat", {"times": 900}) == "x" * 900
+            with pytest.raises(Failure, match="longer than 1,000 characters"):
+                await server.call("repeat", {"times": 1001})
+
+    with served(build().sse_app()) as origin:
+        asyncio.run(scenario(origin))
