@@ -1,4 +1,4 @@
-"""The web application, behind a limit on the size of a request."""
+"""The web application, behind limits on the size of a request and on how many are worked on at once."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from typing import Any
 
 from django.conf import settings
 from django.core.asgi import get_asgi_application
+
+from designer.turns import Turn
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.settings")
 django_application = get_asgi_application()
@@ -19,6 +21,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     """Django would spool a whole upload to disk before it looked at its size, or at who sent it."""
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     received = 0
+    turn = Turn(scope["method"])
 
     async def counted() -> Any:
         nonlocal received
@@ -26,6 +29,10 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         received += len(message.get("body", b""))
         if received > limit:
             raise TooLarge
+        # Only once the body is here, so that a slow sender holds up nobody.
+        is_whole = message["type"] == "http.request" and not message.get("more_body")
+        if is_whole and scope["path"].startswith("/api/"):
+            await turn.begin()
         return message
 
     try:
@@ -39,3 +46,5 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         headers = [(b"content-type", b"application/json")]
         await send({"type": "http.response.start", "status": 413, "headers": headers})
         await send({"type": "http.response.body", "body": json.dumps({"detail": detail}).encode()})
+    finally:
+        turn.end()

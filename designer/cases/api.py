@@ -13,6 +13,7 @@ from designer.accounts.access import WorkspaceRequest
 from designer.runs.api import IDEMPOTENCY_KEY, Name, Waiting, made_once
 from designer.runs.jobs import Choices
 from designer.runs.live import live
+from designer.turns import step_aside
 from designer.workflows.access import workflow_or_404
 from orchestration.cases.case import Case
 from orchestration.formats.reading import MAX_FILE_BYTES
@@ -122,9 +123,9 @@ def start_tests(
 
 @router.get("/workflows/{workflow_id}/tests", response=list[BatchBrief])
 def list_tests(request: WorkspaceRequest, workflow_id: UUID) -> list[dict[str, Any]]:
-    """The latest 100, newest first."""
+    """Newest first."""
     found = Batch.objects.filter(workflow=workflow_or_404(request, workflow_id)).select_related("revision")
-    return [_brief(request, batch) for batch in found.defer("revision__delta")[:100]]
+    return [_brief(request, batch) for batch in found.defer("revision__delta")]
 
 
 @router.get("/tests/{batch_id}", response=BatchOut)
@@ -148,6 +149,7 @@ def _after_waiting(request: WorkspaceRequest, batch_id: UUID, seconds: float) ->
     ):
         if not connection.in_atomic_block:
             connection.close()  # A waiter holds none of the pool's.
+        step_aside()
         time.sleep(LOOK_SECONDS)
     results = [
         {"case": result.case, "state": result.state, "faults": result.faults, "run": result.run_id}

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection
 from django.http import Http404
 
+from designer.turns import step_aside
 from orchestration.engine.events import Event
 
 from .live import Topic, endings, live
@@ -47,6 +48,7 @@ def _status(run: Run) -> str:
 
 
 def _wait(topic: Topic, cursor: str, seconds: float) -> tuple[list[Event], str]:
+    step_aside()
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()
     return live().read(topic, cursor, seconds)

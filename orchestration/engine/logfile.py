@@ -128,6 +128,9 @@ def parse_log(content: bytes, name: str) -> list[Event]:
         except ValueError:
             event = None
         if _is_event(event) and (events or event["type"] == "run_started"):
+            # At once: the lines after a newer version's first may look like damage.
+            if not events and event.get("version", 0) > JOURNAL_VERSION:
+                raise BadInput(f"{name} was written by a newer Callsheet. Upgrade Callsheet to open it.")
             events.append(event)
         elif events and number != lines[-1][0]:
             raise BadInput(f"Line {number} of {name} is damaged, so the run cannot be read past it.")
@@ -138,6 +141,4 @@ def parse_log(content: bytes, name: str) -> list[Event]:
             f"{name} is not a Callsheet run log. "
             f"Make one with “callsheet run FILE --log {Path(name).stem}.jsonl”."
         )
-    if events[0].get("version", 0) > JOURNAL_VERSION:
-        raise BadInput(f"{name} was written by a newer Callsheet. Upgrade Callsheet to open it.")
     return events

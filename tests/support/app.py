@@ -103,6 +103,12 @@ class App:
 
     def api(self, path, body=None, *, method=None, status=None):
         """GETs, or POSTs a body, below /api/v1. The answer must be a success, or have the given status."""
+        answered, text = self.request(path, body, method=method)
+        assert answered == status if status else answered < 300, (answered, text)
+        return json.loads(text) if text else None
+
+    def request(self, path, body=None, *, method=None):
+        """The status and the text of the API's answer, whatever it is."""
         request = urllib.request.Request(
             f"{self.url}/api/v1{path}",
             data=None if body is None else json.dumps(body).encode(),
@@ -114,9 +120,7 @@ class App:
         except urllib.error.HTTPError as error:
             response = error
         with response:
-            text = response.read().decode()
-        assert response.status == status if status else response.status < 300, (response.status, text)
-        return json.loads(text) if text else None
+            return response.status, response.read().decode()
 
     def sign_in(self, browser, **options):
         """A new browser context, signed in as the owner."""
