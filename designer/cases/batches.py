@@ -25,6 +25,7 @@ from .models import Batch, Result, State, StoredCase
 from .wake import wake
 
 ENDS_AT_A_PERSON = "The test case ends here, where a person is asked."
+BATCHES_KEPT = 50
 AT_WORK = (State.RUNNING, State.JUDGING)
 
 logger = logging.getLogger(__name__)
@@ -53,8 +54,18 @@ def start(workflow: Workflow, user: User, choices: Choices, only: Collection[UUI
         for row, result in zip(chosen, results, strict=True):
             row.latest = result
         StoredCase.objects.bulk_update(chosen, ["latest"])
+        _forget_old(batch)
         wake(workflow.id)
     return batch
+
+
+def _forget_old(latest: Batch) -> None:
+    """Trying single cases many times never pushes out the results of running them all."""
+    alike = Batch.objects.filter(workflow=latest.workflow, has_every_case=latest.has_every_case)
+    if old := list(alike.values_list("id", flat=True)[BATCHES_KEPT:]):
+        for field in ("run", "judging"):
+            Run.objects.filter(id__in=Result.objects.filter(batch__in=old).values(field)).delete()
+        Batch.objects.filter(id__in=old).delete()
 
 
 def _require_runnable(workflow: Workflow, choices: Choices, rows: list[StoredCase]) -> None:

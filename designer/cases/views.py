@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django.views.decorators.vary import vary_on_headers
 from django_htmx.http import trigger_client_event
 
 from designer.accounts.access import WorkspaceRequest, has_role, needs
@@ -33,7 +34,6 @@ from .form import CaseForm, case_from
 from .models import Batch, Result, State, StoredCase
 
 PAGE_SIZE = 50
-BATCHES_SHOWN = 30
 
 
 class Row(NamedTuple):
@@ -44,6 +44,7 @@ class Row(NamedTuple):
 
 
 @require_GET
+@vary_on_headers("HX-Request")
 def cases(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
     workflow = workflow_or_404(request, workflow_id)
     of_workflow = (
@@ -61,7 +62,7 @@ def cases(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
         "running": running,
         "seen": seen,
         "is_outdated": any(row.latest and row.latest.batch.revision != workflow.head for row in stored),
-        "history": list(of_workflow.filter(has_every_case=True).exclude(ended_at=None)[:BATCHES_SHOWN]),
+        "history": list(of_workflow.filter(has_every_case=True).exclude(ended_at=None)),
         "can_act": has_role(request, "editor"),
     }
     if not running and (tally := actions.coverage(workflow, stored)).runs:

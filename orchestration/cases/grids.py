@@ -86,7 +86,7 @@ def _read_xlsx(content: bytes) -> dict[str, Rows]:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             for sheet in load_workbook(BytesIO(content), read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]
+                    sheet.reset_dimensions()
                     rows = islice(sheet.iter_rows(max_col=MAX_COLUMNS + 1, values_only=True), MAX_ROWS + 1)
                     sheets[sheet.title] = [
                         ["" if cell is None else _text(cell) for cell in row] for row in rows

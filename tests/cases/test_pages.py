@@ -100,6 +100,17 @@ def test_a_few_cases_run_at_a_time_and_stop_ends_them_all(client, without_models
     assert {run.status for run in Run.objects.all()} == {"stopped"}
 
 
+def test_the_oldest_results_go_with_their_runs(without_models, user, monkeypatch):
+    monkeypatch.setattr(batches, "BATCHES_KEPT", 2)
+    one, made = [actions.cases_of(without_models)[0].id], []
+    for only in (None, one, one, one):
+        made.append(batches.start(without_models, user, Choices(), only))
+        batches.advance(made[-1].id)
+        batches.stop(made[-1])
+    assert list(Batch.objects.all()) == [made[3], made[2], made[0]]
+    assert Run.objects.count() == 4 + 1 + 1
+
+
 def test_the_page_makes_as_many_queries_for_many_cases_as_for_few(client, without_models, user):
     counts = []
     for more in (1, 60):

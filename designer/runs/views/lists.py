@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.html import format_html
 from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.vary import vary_on_headers
 
 from designer.accounts.access import WorkspaceRequest, has_role
 from designer.pages import fingerprint
@@ -19,6 +20,7 @@ INBOX_SIZE = 100
 
 
 @require_GET
+@vary_on_headers("HX-Request")
 def runs(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
     workflow = workflow_or_404(request, workflow_id)
     status = request.GET.get("status", "")
