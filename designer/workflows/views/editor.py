@@ -17,6 +17,7 @@ from designer.accounts import budgets
 from designer.accounts.access import WorkspaceRequest, has_role, needs, require
 from designer.connections import reach
 from designer.connections.actions import host_for
+from designer.problems import Refused
 from orchestration.assets import folder
 from orchestration.drawing.svg import draw
 from orchestration.drawing.words import arrow_words
@@ -147,6 +148,8 @@ def describe(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
         changes = difference(spec, drafted)
         if not changes.changes:
             raise BadInput("The model changed nothing. Say more exactly what should be different.")
+    except Refused:
+        raise
     except CallsheetError as error:
         return render(request, "workflows/draft.html", context | {"error": str(error)})
     drawing = draw(changes.drawing, marks=changes.marks)
