@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 from orchestration.formats.export import FORMATS, export
+from orchestration.formats.frameworks.targets import TARGETS
 from orchestration.formats.load import read
 from orchestration.spec import Agent, Then, WorkflowSpec
 
@@ -19,17 +20,21 @@ GOAL = 12
 REPEATS = 7
 
 
-def chain(size: int) -> WorkflowSpec:
+def chain(size: int, condition: str = "") -> WorkflowSpec:
     nodes = {
         f"a{n}": Agent(
             name=f"Agent {n}",
-            instructions=f"Improve part {n} of {{{{ input }}}}.",
-            then=[Then(to=f"a{n + 1}")] * (n + 1 < size),
+            instructions=f"Improve part {n} of {{{{ topic }}}}.",
+            then=[Then(to=f"a{n + 1}", if_=condition)] * (n + 1 < size),
         )
         for n in range(size)
     }
     return WorkflowSpec.model_validate(
-        {"models": {"main": {"connection": "openai", "model": "gpt-4o"}}, "nodes": nodes}
+        {
+            "inputs": {"topic": {}},
+            "models": {"main": {"connection": "openai", "model": "gpt-4o"}},
+            "nodes": nodes,
+        }
     )
 
 
@@ -95,6 +100,10 @@ def main() -> int:
             works[f"import {name}"].append(partial(read, files))
         for name in [name for name in FORMATS if name not in ("svg", "png")]:
             works[f"export {name}"].append(partial(export, chain(size), name))
+        for name in TARGETS:
+            works[f"export {name}, with conditions"].append(
+                partial(export, chain(size, "len(output) > 1"), name)
+            )
     rows = {name: milliseconds(pair) for name, pair in works.items()}
     print("| | 100 nodes | 1,000 nodes | Ratio |\n|---|---|---|---|")
     for name, (small, large) in rows.items():

@@ -1,5 +1,6 @@
 """Writes a workflow in any format. No export holds a key."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from orchestration.errors import BadInput
@@ -36,16 +37,17 @@ FORMATS = {
 }
 
 
-def export(workflow: WorkflowSpec, format: str) -> Exported:
+def export(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str] | None = None) -> Exported:
+    """`kinds` gives the provider behind each connection, where its name does not say."""
     if format not in FORMATS:
         advice = suggestion(format, FORMATS) or f" The formats are: {', '.join(FORMATS)}."
         raise BadInput(f"There is no format called “{format}”.{advice}")
     workflow, dropped = without_keys(workflow)
-    content, notes = _write(workflow, format)
+    content, notes = _write(workflow, format, kinds or {})
     return Exported(content.encode() if isinstance(content, str) else content, dropped + notes)
 
 
-def _write(workflow: WorkflowSpec, format: str) -> tuple[str | bytes, list[str]]:
+def _write(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str]) -> tuple[str | bytes, list[str]]:
     if format == "yaml":
         from . import yaml_file
 
@@ -64,4 +66,4 @@ def _write(workflow: WorkflowSpec, format: str) -> tuple[str | bytes, list[str]]
         return getattr(images, f"to_{format}")(workflow), []
     from . import frameworks
 
-    return frameworks.write(workflow, format)
+    return frameworks.write(workflow, format, kinds)

@@ -1,0 +1,353 @@
+"""A workflow of agents alone, in each framework's own terms and little else."""
+
+from typing import Any
+
+from orchestration.spec import Preset
+from orchestration.spec.plan import Step
+
+from . import wiring
+from .assembly import Body, names_taken
+from .layout import Code, Filled, Invoke, call, statement
+from .models import Endpoint, endpoint
+from .program import Names, Program
+from .shape import Member, Text, joined, members
+
+_LOCAL_NAMES = [
+    "run",
+    "main",
+    "request",
+    "state",
+    "builder",
+    "team",
+    "crew",
+    "settings",
+    "State",
+    "answers",
+    "prompt",
+]
+REQUEST = Code("request")
+
+
+class Plain:
+    """What the frameworks have in common. Steps are plain Python unless one has its own way."""
+
+    is_async = True
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.workflow = program, program.top.workflow
+        self.fragments = ["plain", f"plain_{program.target.key}"]
+        program.names = Names([*names_taken(*self.fragments), *_LOCAL_NAMES])
+        self.inputs = {name: program.names.of(("input", name), name) for name in self.workflow.inputs}
+        self.members = {member.id: member for member in members(program)}
+        self.steps = [unit for unit in program.top.plan.units if isinstance(unit, Step)]
+        self.models: dict[str, str] = {}
+        self.definitions: list[str] = []
+        self.lines: list[str] = []
+
+    def client(self, found: Endpoint, connection: dict[str, Any], settings: Any) -> Invoke:
+        raise NotImplementedError
+
+    def agent(self, member: Member) -> Invoke:
+        raise NotImplementedError
+
+    def team(self, agents: list[Member], opening: Any) -> None:
+        raise NotImplementedError
+
+    def write(self) -> Body:
+        self.program.note(
+            "The framework keeps the limits on turns and handoffs in its own way, and there is none on model "
+            "calls. A failed call ends the run."
+        )
+        for member in self.members.values():
+            self.say(f"{self.name(member.id)} = ", self.agent(member))
+        called = {to for member in self.members.values() for to, _, _ in member.calls}
+        if called:
+            self.program.note("A called agent does not remember its earlier calls.")
+        if any(member.exits for member in self.members.values()):
+            self.program.note("At a handoff, the framework chooses how the conversation is passed on.")
+            team = [member for member in self.members.values() if member.id not in called]
+            team.sort(key=lambda member: member.id != self.steps[0].id)
+            self.team(team, self.opening(self.steps[0], {}))
+        else:
+            self.pipeline()
+        limits = self.workflow.limits
+        constants = {"MAX_TURNS": limits.turns, "MAX_HANDOFFS": limits.handoffs}
+        code = [*self.models.values(), *self.definitions, self._run(), self._main()]
+        return Body(
+            {name: f"{name} = {value}" for name, value in constants.items()}, self.fragments, code, []
+        )
+
+    def say(self, head: str, value: Any) -> None:
+        self.lines.append(statement(head, value, 1))
+
+    def name(self, node_id: str) -> str:
+        return self.program.names.of(node_id, node_id)
+
+    def answer(self, node_id: str) -> str:
+        return self.program.names.of(("answer", node_id), f"{node_id}_answer")
+
+    def calls(self, member: Member) -> list[Invoke]:
+        return [call("as_tool", Code(self.name(to)), name, text) for to, name, text in member.calls]
+
+    def may_not_answer(self, agents: list[Member]) -> list[str] | None:
+        if ids := [member.id for member in agents if member.must_hand_off]:
+            self.program.features.add("must_hand_off")
+        return ids or None
+
+    def model(self, member: Member, *, forcing: bool = True) -> Invoke:
+        name = self.program.names.of(
+            ("model", member.preset.model_dump_json()),
+            f"{member.preset_name}_model" if member.preset_name else "model",
+        )
+        if name not in self.models:
+            self.models[name] = self._model_function(name, member.preset)
+        return call(name, tool_choice="required" if member.must_hand_off and forcing else None)
+
+    def _model_function(self, name: str, preset: Preset) -> str:
+        found = endpoint(self.program, preset)
+        key: Any = call("required", found.key_variable)
+        if not found.needs_key:
+            key = Code(f'os.getenv("{found.key_variable}") or "none"') if found.key_variable else "none"
+        address = found.address or call("required", "OPENAI_BASE_URL")
+        connection = {"base_url": address, "api_key": key, "timeout": preset.timeout}
+        lines = [statement("settings |= ", found.settings, 1)] if found.settings else []
+        lines.append(statement("return ", self.client(found, connection, Code("settings")), 1))
+        return "\n".join([f"def {name}(**settings: Any) -> Any:", *lines])
+
+    def earlier(self, step: Step) -> list[str]:
+        return [*dict.fromkeys(link.step for link in step.incoming if link.step in self.members)]
+
+    def opening(self, step: Step, answers: dict[str, str], request: Code = REQUEST) -> Any:
+        """The first message. `answers` holds the source that reads each earlier step's answer."""
+        sections: list[Text] = [
+            *([f"From {self.workflow.name_of(key)}:\n", Code(source)] for key, source in answers.items()),
+            *([f"{heading}:\n", *text] for heading, text in self.members[step.id].sections.items()),
+        ]
+        if not sections:
+            return Code(f'{request.source} or "Begin."')
+        return Filled(joined([["The request:\n", request], *sections]))
+
+    def result(self, source_of: Any) -> Any:
+        lasts = [step.id for step in self.program.top.plan.steps.values() if not step.outgoing]
+        lasts = [self.workflow.result] if self.workflow.result else lasts
+        if not lasts[1:]:
+            return Code(source_of(lasts[0]))
+        return Filled(
+            joined([[f"## {self.workflow.name_of(key)}\n\n", Code(source_of(key))] for key in lasts])
+        )
+
+    def pipeline(self) -> None:
+        read = {link.step for step in self.steps for link in step.incoming}
+        for layer in wiring.layers(wiring.waits_for(self.steps)):
+            steps = [unit for unit in layer if isinstance(unit, Step)]
+            asks = [
+                [
+                    Code(self.name(step.id)),
+                    self.opening(step, {key: self.answer(key) for key in self.earlier(step)}),
+                ]
+                for step in steps
+            ]
+            names = [
+                self.answer(step.id) if step.id in read or self.workflow.result in ("", step.id) else "_"
+                for step in steps
+            ]
+            if steps == self.steps[-1:] and self.result(self.answer) == Code(names[0]):
+                self.say("return ", call("await step", *asks[0]))
+                return
+            if not steps[1:]:
+                self.say(f"{names[0]} = ", call("await step", *asks[0]))
+                continue
+            together = call("await asyncio.gather", *(call("step", *ask) for ask in asks))
+            self.say("answers = ", together)
+            self.lines += [
+                f"    {name} = answers[{place}]" for place, name in enumerate(names) if name != "_"
+            ]
+        self.say("return ", self.result(self.answer))
+
+    def _run(self) -> str:
+        parameters = [Code(f"{name}: str") for name in ["request", *self.inputs.values()]]
+        head = statement("", call(f"{'async ' * self.is_async}def run", *parameters))
+        return "\n".join([f"{head} -> str:", *self.lines])
+
+    def _main(self) -> str:
+        lines = [
+            "    parser = argparse.ArgumentParser()",
+            '    parser.add_argument("request", nargs="?", default="", help="what to work on")',
+        ]
+        for name, field in self.workflow.inputs.items():
+            option = call(
+                "parser.add_argument",
+                f"--{name}",
+                dest=self.inputs[name] if self.inputs[name] != name else None,
+                required=field.default is None or None,
+                default=field.default,
+                choices=field.choices if field.type == "choice" else None,
+                help=(field.help or field.label).replace("%", "%%") or None,
+            )
+            lines.append(statement("", option, 1))
+        running = "run(**vars(parser.parse_args()))"
+        lines.append(f"    print(asyncio.run({running}))" if self.is_async else f"    print({running})")
+        return "\n".join(["def main() -> None:", *lines])
+
+
+class OpenAIAgents(Plain):
+    def client(self, found: Endpoint, connection: dict[str, Any], settings: Any) -> Invoke:
+        return call("chat_model", found.name, call("AsyncOpenAI", **connection), settings)
+
+    def agent(self, member: Member) -> Invoke:
+        model = self.model(member)
+        return call(
+            "Agent",
+            name=member.id,
+            instructions=_text(member.instructions),
+            tools=self.calls(member) or None,
+            reset_tool_choice=False if member.must_hand_off else None,
+            **{"**": model},
+        )
+
+    def team(self, agents: list[Member], opening: Any) -> None:
+        for member in agents:
+            if member.exits:
+                ways = [
+                    call("transfer", Code(self.name(way.to)), way.name, way.description)
+                    for way in member.exits
+                ]
+                self.say(f"{self.name(member.id)}.handoffs = ", ways)
+        first = Code(self.name(agents[0].id))
+        self.say("return ", call("await run_team", first, opening, must_hand_off=self.may_not_answer(agents)))
+
+
+class AutoGen(Plain):
+    def client(self, found: Endpoint, connection: dict[str, Any], settings: Any) -> Invoke:
+        return call(
+            "OpenAIChatCompletionClient",
+            model=found.name,
+            **connection,
+            model_info=Code("MODEL_INFO"),
+            include_name_in_message=False,
+            extra_body=settings,
+        )
+
+    def agent(self, member: Member) -> Invoke:
+        ways = [
+            call("Transfer", target=way.to, name=way.name, description=way.description)
+            for way in member.exits
+        ]
+        return call(
+            "AssistantAgent",
+            member.id,
+            self.model(member),
+            system_message=_text(member.instructions) or Code("None"),
+            tools=self.calls(member) or None,
+            handoffs=ways or None,
+            max_tool_iterations=Code("MAX_TURNS") if member.calls or ways else None,
+        )
+
+    def team(self, agents: list[Member], opening: Any) -> None:
+        team = [Code(self.name(member.id)) for member in agents]
+        self.say("return ", call("await run_team", team, opening, must_hand_off=self.may_not_answer(agents)))
+
+
+class LangGraph(Plain):
+    def client(self, found: Endpoint, connection: dict[str, Any], settings: Any) -> Invoke:
+        return call(
+            "ChatOpenAI", model=found.name, **connection, use_responses_api=False, extra_body=settings
+        )
+
+    def agent(self, member: Member) -> Invoke:
+        ways = [call("transfer", way.to, way.name, way.description) for way in member.exits]
+        return call(
+            "create_agent",
+            self.model(member),
+            name=member.id,
+            system_prompt=_text(member.instructions),
+            tools=self.calls(member) + ways or None,
+        )
+
+    def team(self, agents: list[Member], opening: Any) -> None:
+        self.may_not_answer(agents)
+        self.lines += ["", "    builder = StateGraph(MessagesState)"]
+        for member in agents:
+            node = call("team_member", Code(self.name(member.id)), must_hand_off=member.must_hand_off or None)
+            self.say(
+                "",
+                call(
+                    "builder.add_node", member.id, node, destinations=[way.to for way in member.exits] or None
+                ),
+            )
+        self.say("", call("builder.add_edge", Code("START"), agents[0].id))
+        self.say("return ", call("await run_team", Code("builder.compile()"), opening))
+
+    def pipeline(self) -> None:
+        fields = [f'    {self.answer(step.id)}: str = ""' for step in self.steps]
+        self.definitions.append("\n".join(["@dataclass", "class State:", "    request: str", *fields]))
+        for step in self.steps:
+            answers = {key: f"state.{self.answer(key)}" for key in self.earlier(step)}
+            self.lines += ["", f"    async def {self._function(step)}(state: State) -> dict[str, str]:"]
+            self.lines.append(statement("prompt = ", self.opening(step, answers, Code("state.request")), 2))
+            answer = call("await step", Code(self.name(step.id)), Code("prompt"))
+            self.lines.append(statement("return ", {self.answer(step.id): answer}, 2))
+        self.lines += ["", "    builder = StateGraph(State)"]
+        for step in self.steps:
+            self.say("", call("builder.add_node", step.id, Code(self._function(step))))
+        for step in self.steps:
+            earlier = self.earlier(step)
+            source = earlier if earlier[1:] else earlier[0] if earlier else Code("START")
+            self.say("", call("builder.add_edge", source, step.id))
+        limit = {"recursion_limit": len(self.steps) + 1}
+        self.say("state = ", call("await builder.compile().ainvoke", Code("State(request)"), limit))
+        self.lines.append("    state = State(**state)")
+        self.say("return ", self.result(lambda key: f"state.{self.answer(key)}"))
+
+    def _function(self, step: Step) -> str:
+        return self.program.names.of(("function", step.id), f"{step.id}_step")
+
+
+class CrewAI(Plain):
+    is_async = False
+
+    def client(self, found: Endpoint, connection: dict[str, Any], settings: Any) -> Invoke:
+        return call("chat_model", found.name, settings, **connection)
+
+    def agent(self, member: Member) -> Invoke:
+        self.program.note("CrewAI puts words of its own around each agent's instructions and task.")
+        ways = [
+            call("Transfer", to=way.to, name=way.name, description=way.description) for way in member.exits
+        ]
+        return call(
+            "make_agent",
+            member.id,
+            self.model(member),
+            instructions=_text(member.instructions),
+            tools=self.calls(member) + ways or None,
+        )
+
+    def team(self, agents: list[Member], opening: Any) -> None:
+        team = [Code(self.name(member.id)) for member in agents]
+        self.say("return ", call("run_team", team, opening, must_hand_off=self.may_not_answer(agents)))
+
+    def pipeline(self) -> None:
+        if any(layer[1:] for layer in wiring.layers(wiring.waits_for(self.steps))):
+            self.program.note("Steps that could work side by side run one after another.")
+        for step in self.steps:
+            context = [Code(self._task(key)) for key in self.earlier(step)]
+            task = call(
+                "make_task", Code(self.name(step.id)), self.opening(step, {}), context=context or None
+            )
+            self.say(f"{self._task(step.id)} = ", task)
+        self.say("", call("run_crew", [Code(self._task(step.id)) for step in self.steps]))
+        self.say("return ", self.result(lambda key: f"answer_of({self._task(key)})"))
+
+    def _task(self, node_id: str) -> str:
+        return self.program.names.of(("task", node_id), f"{node_id}_task")
+
+
+_WRITERS = {"openai_agents": OpenAIAgents, "autogen": AutoGen, "langgraph": LangGraph, "crewai": CrewAI}
+
+
+def write(program: Program) -> Body:
+    return _WRITERS[program.target.key](program).write()
+
+
+def _text(parts: Text) -> Filled | None:
+    return Filled(parts) if parts else None
