@@ -1,7 +1,7 @@
 """Lets a burst of API requests into Django a few at a time.
 
-Django gives every request a thread. A thousand at once would fight over the interpreter and the database until
-pages and leases timed out, and would finish no sooner.
+Django gives every request a thread. A thousand at once would fight over the interpreter and the database
+until pages and leases timed out, and would finish no sooner.
 """
 
 import asyncio

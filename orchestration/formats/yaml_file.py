@@ -34,6 +34,8 @@ def from_data(data: Any) -> Loaded:
         raise BadFile(
             "This is not a workflow: it should have “nodes:” with the nodes under it.", line_of(data)
         )
+    # The version first: whatever else is strange in a newer file is no mistake of its writer's.
+    validate(WorkflowSpec, {key: value for key, value in data.items() if key == "callsheet"})
     notes: list[str] = []
     return Loaded(validate(WorkflowSpec, drop_keys(data, notes)), notes)
 

@@ -1,7 +1,7 @@
 """schemathesis against every operation of the API. Whatever is sent, the answer is never a server error.
 
-The server must not contact an address that the fuzzer made up. So only fixed workflows are run, connections are
-changed after the last run, only a fixed connection is tested, and a fence stops whatever is left.
+The server must not contact an address that the fuzzer made up. So only fixed workflows are run,
+connections are changed after the last run, only a fixed one is tested, and a fence stops whatever is left.
 """
 
 import json

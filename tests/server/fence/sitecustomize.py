@@ -1,4 +1,4 @@
-"""On a server's PYTHONPATH, keeps it from looking up any name, and from all ports but FENCE_PORTS on loopback."""
+"""On a server's PYTHONPATH, lets it reach only FENCE_PORTS on loopback, and look up no name."""
 
 import os
 import sys
