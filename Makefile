@@ -17,7 +17,7 @@ test-slow: browser
 # The server's tests again, faults and fuzzing included, on a PostgreSQL and a Redis of their own.
 .PHONY: test-services
 test-services: browser
-	$(BIN)/python -m tests.services -n 2 $(ARGS)
+	$(BIN)/python -m tests.services -n 2 --dist worksteal $(ARGS)
 
 # The triage team on a real, small model. Needs micromamba, and downloads two model servers and the model.
 .PHONY: test-live
