@@ -43,7 +43,7 @@ def admin(username: str, remove: bool, data: Path | None) -> None:
     from django.contrib.auth.models import User
 
     user = _find(username)
-    if remove and not User.objects.filter(is_superuser=True, is_active=True).exclude(id=user.id).exists():
+    if remove and not User.objects.filter(is_superuser=True, is_active=True).exclude(pk=user.pk).exists():
         raise BadInput("The server needs an admin. Make someone else one first.")
     user.is_superuser = not remove
     user.save(update_fields=["is_superuser"])

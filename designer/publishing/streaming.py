@@ -46,11 +46,12 @@ class SureWords:
                 self._heard[note["path"]] = ""
             elif note["kind"] == "text":
                 self._heard[note["path"]] += note["text"]
-        # Stripped, as the answer will be.
+        # Space at either end is held back, since the answer may come without it.
         return (self.rest_of(self._heard[self._call].strip()) or "") if self._step and self._call else ""
 
     def rest_of(self, text: str) -> str | None:
         """What is yet to be sent of `text`. None if a model began again, and said something else."""
+        text = text.lstrip() if self.sent else text
         if not text.startswith(self.sent):
             return None
         rest, self.sent = text[len(self.sent) :], text

@@ -21,6 +21,7 @@ from designer.problems import Refused
 from designer.runs import actions
 from designer.runs.models import Entry, Run, Status
 from orchestration.engine.summary import summarize
+from orchestration.episodes.report import for_people
 from orchestration.errors import BadInput
 from orchestration.llm.types import Message
 
@@ -127,7 +128,12 @@ def _use(publication: Publication, on_page: bool, submit: Callable[[], Run]) -> 
 def answers(runs: QuerySet[Run]) -> list[Answer]:
     ending = Entry.objects.filter(run=OuterRef("id")).order_by("-seq").values("line")[:1]
     return [
-        Answer(run, orjson.loads(run.ending)["output"] if run.status == Status.FINISHED else None)
+        Answer(
+            run,
+            for_people(orjson.loads(vars(run)["ending"])["output"])
+            if run.status == Status.FINISHED
+            else None,
+        )
         for run in runs.annotate(ending=Subquery(ending)).defer("opening").order_by("created_at")
     ]
 

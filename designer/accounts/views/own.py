@@ -19,7 +19,7 @@ from ..models import Token
 @require_http_methods(["GET", "POST"])
 def account(request: WorkspaceRequest) -> HttpResponse:
     # A copy, since a form changes its user even when it is refused.
-    user = User.objects.get(id=request.user.id)
+    user = User.objects.get(pk=request.user.pk)
     sent = request.POST.get("form")
     profile = forms.Profile(request.POST if sent == "profile" else None, instance=user)
     kind = forms.ChangePassword if user.has_usable_password() else forms.SetPassword
