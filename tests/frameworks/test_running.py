@@ -89,7 +89,7 @@ class Site(LoopbackServer):
                 text="<script>hidden</script><p>Open on Sundays.</p>", content_type="text/html"
             )
         self.keys.append(key := request.headers["Authorization"])
-        seen = {"path": request.raw_path.partition("?")[0], "q": request.query["q"], "key": key}
+        seen = {"path": request.url.parts, "q": request.query["q"], "key": key}
         return web.json_response(seen | {"body": await request.json()})
 
 

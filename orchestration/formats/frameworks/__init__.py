@@ -10,7 +10,7 @@ from orchestration.errors import BadInput
 from orchestration.spec import WorkflowSpec
 from orchestration.spec.checks import check_with_included
 
-from . import full, plain
+from . import full, plain_targets
 from .assembly import assemble
 from .coverage import review
 from .program import Program
@@ -27,6 +27,6 @@ def write(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str]) -> tupl
         raise BadInput(f"Only a workflow that can run can be exported as a program. {errors[0]}{more}")
     review(program)
     program.stop_if_refused()
-    body = (plain if is_plain(program) else full).write(program)
+    body = (plain_targets if is_plain(program) else full).write(program)
     program.stop_if_refused()
     return assemble(program, body), program.notes

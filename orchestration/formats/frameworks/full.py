@@ -17,7 +17,9 @@ from .layout import Code, Invoke, call, statement
 from .program import Names, Program
 from .work import Work
 
-_FRAGMENTS = "context steps inputs models on_{} agents gates work people programs web mcp_servers"
+_FRAGMENTS = (
+    "context steps inputs models crewai_model on_{} agents gates work people programs web mcp_servers"
+)
 _LOCAL_NAMES = ["workflow", "graph", "run_steps", "ctx", "state", "builder"]
 _STATE_KEYS = ["depths", "signals", "steps", "repeats_left"]
 _INPUT_TYPES = {"number": "float", "whole_number": "int", "yes_no": "bool", "list": "list"}
