@@ -27,6 +27,7 @@ from orchestration.spec import WorkflowSpec
 from . import jobs, queue, recording
 from .jobs import Choices
 from .models import Question, Run, Status, encode
+from .traffic import renamed_path, renames
 
 
 def start(
@@ -96,7 +97,9 @@ def rerun(parent: Run, user: User, path: str = "", *, replacing: Mapping[str, An
         for place, output in orjson.loads(parent.replaced).items()
         if not (path and is_within(place, path))
     }
-    run.parent, run.redone, run.replaced = parent, path, storable(kept | dict(replacing or {}))
+    ids = renames(run.revision, [parent.revision.number])[parent.revision.number]
+    replaced = {renamed_path(place, ids): output for place, output in (kept | dict(replacing or {})).items()}
+    run.parent, run.redone, run.replaced = parent, path, storable(replaced)
     return _submit(run, _on_revision(jobs.job_of(parent, events), run))
 
 

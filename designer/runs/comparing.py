@@ -9,6 +9,7 @@ from orchestration.engine import paths
 from orchestration.engine.history import History
 from orchestration.engine.summary import Usage, summarize
 from orchestration.engine.values import as_text, shorten
+from orchestration.episodes.report import for_people
 
 from . import jobs
 from .models import Run
@@ -41,7 +42,7 @@ class Side:
         self.summary = summarize(self.events)
         self.tokens = self.summary.usage.input_tokens + self.summary.usage.output_tokens
         self.seconds = History(self.events).seconds
-        self.answer = self.summary.error or as_text(self.summary.output)
+        self.answer = self.summary.error or as_text(for_people(self.summary.output))
         self.answered_by = self.job.workflow.name_of(self.summary.answered_by or "")
         calls = [
             each for each in self.events if each["type"] == "effect_finished" and each["effect"] == "model"
@@ -81,7 +82,7 @@ class Side:
                     )
                 case "node_finished" if node not in handed_on or event["answered_by"] == node:
                     if event["output"] is not None or node not in handed_on:
-                        said[node] = (as_text(event["output"]), False, seq)
+                        said[node] = (as_text(for_people(event["output"])), False, seq)
                 case "node_failed" if not event.get("upstream"):
                     said[node] = (event["error"], True, seq)
                 case "effect_finished" if event.get("reused"):

@@ -1,13 +1,14 @@
-"""Many runs' tallies as one, on the workflow as it is drawn now."""
+"""Earlier runs, seen on the workflow as it is drawn now: their renamed nodes, and their tallies as one."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import orjson
 
 from designer.workflows.models import Revision
 from orchestration.drawing.tally import Tally
+from orchestration.engine.paths import INSIDE, part_for
 
 from .models import Run
 
@@ -28,6 +29,17 @@ def renames(revision: Revision, numbers: Iterable[int]) -> dict[int, dict[str, s
             ids = ids | {was: ids.get(now, now) for was, now in steps.pop()[1].items()}
         since[number] = ids
     return since
+
+
+def renamed_path(path: str, ids: Mapping[str, str]) -> str:
+    """The same place in a later revision. What is inside a sub-workflow has ids of its own."""
+    outer, inside, rest = path.partition(f"/{INSIDE}/")
+    parts = {
+        f"{mark}{part_for(was)}": f"{mark}{part_for(now)}"
+        for was, now in ids.items()
+        for mark in ("", "#loop:")
+    }
+    return "/".join(parts.get(part, part) for part in outer.split("/")) + inside + rest
 
 
 def added_up(revision: Revision, tallies: Iterable[tuple[int, str]]) -> Tally:

@@ -12,6 +12,7 @@ from orchestration.engine.events import Event
 from orchestration.engine.job import Job
 from orchestration.engine.summary import summarize
 from orchestration.engine.values import as_text, shorten
+from orchestration.episodes.report import for_people
 from orchestration.spec import Agent, WorkflowSpec
 from orchestration.spec.fields import OutputField
 
@@ -78,7 +79,7 @@ def _outcome(line: str, request: dict[str, Any]) -> dict[str, Any] | None:
 def check(case: Case, workflow: WorkflowSpec, events: Sequence[Event]) -> Findings:
     """All but the judge. A run that waits has what the person is shown as its answer."""
     summary, name = summarize(events), workflow.name_of
-    answer, answered_by, faults = as_text(summary.output), summary.answered_by, []
+    answer, answered_by, faults = as_text(for_people(summary.output)), summary.answered_by, []
     if summary.status == "waiting":
         faults = [fault for asked in summary.questions if (fault := _unanswered(asked, case, workflow))]
         faults += [f"A step failed. {end['error']}" for end in _step_ends(events, "node_failed")[:1]]
@@ -175,8 +176,9 @@ def unreached(workflow: WorkflowSpec, tally: Tally) -> list[str]:
     from orchestration.drawing.svg import PLAIN_WORDS, links_of
     from orchestration.drawing.words import KIND_WORDS
 
+    joining = {kind: f" {words} " for kind, words in KIND_WORDS.items()} | {"then": ", then "}
     return [
-        f"{workflow.name_of(link.source)} {KIND_WORDS[link.kind]} {workflow.name_of(link.target)}"
+        f"{workflow.name_of(link.source)}{joining[link.kind]}{workflow.name_of(link.target)}"
         + ("" if link.words in PLAIN_WORDS else f" ({link.words})")
         for link in links_of(workflow)
         if link.source in workflow.nodes and not tally.counts[link.id]

@@ -19,8 +19,9 @@ def desk(store):
     return store({"nodes": {"triage": {"handoffs": ["tech", "billing"]}, "tech": {}, "billing": {}}})
 
 
-def record(workflow, to, answer="Done", **fields):
-    result, _ = play(Workflow.from_spec(workflow.head.spec()), [call(f"transfer_to_{to}"), answer])
+def record(workflow, to, answer="Done", *, rehearse=False, **fields):
+    script = [] if rehearse else [call(f"transfer_to_{to}"), answer]
+    result, _ = play(Workflow.from_spec(workflow.head.spec()), script, rehearse=rehearse)
     run = Run.objects.create(
         workspace=workflow.workspace, workflow=workflow, revision=workflow.head, **fields
     )
@@ -74,6 +75,14 @@ def test_a_comparison_pairs_a_renamed_node_with_itself(client, desk, user):
     assert [line.name for line in page.context["comparison"].steps] == ["triage", "it"]
     assert "-only" not in page.context["drawing"]
     assert "Turn &lt;b&gt;it&lt;/b&gt; off and <mark>wait.</mark>" in page.text
+
+
+def test_a_changed_answer_reaches_a_node_that_was_renamed_since(desk, user):
+    first = record(desk, "tech", rehearse=True)
+    rearrange(desk, user)
+    again = actions.rerun(first, user, replacing={"triage/#hop1/tech": "Mine"})
+    assert again.replaced == encode({"triage/#hop1/it": "Mine"})
+    assert traffic.renamed_path("#loop:a/#pass2/a/#in/a", {"a": "b"}) == "#loop:b/#pass2/b/#in/a"
 
 
 def test_only_two_runs_of_this_workflow_are_compared(client, desk, run):
