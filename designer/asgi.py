@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from typing import Any
 
 from django.conf import settings
@@ -11,6 +12,8 @@ from designer.turns import Turn
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.settings")
 django_application = get_asgi_application()
+# Said of static files, which are small enough to be read whole.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 
 
 class TooLarge(Exception):

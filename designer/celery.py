@@ -58,7 +58,7 @@ def start_worker() -> None:
     consuming = threading.Thread(target=consumer.start, name="celery", daemon=True)
     _workers.append((worker, consuming))
     consuming.start()
-    consumer.timer.call_repeatedly(LOOK_AT_TESTS_SECONDS, advance_tests.run)
+    consumer.timer.call_repeatedly(LOOK_AT_TESTS_SECONDS, advance_tests.run)  # type: ignore[union-attr]
 
 
 def stop_worker() -> None:
@@ -68,7 +68,7 @@ def stop_worker() -> None:
     from designer.runs.queue import wake
 
     for worker, consuming in _workers:
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]
         worker.stop()
         if not settings.BROKER_IS_IN_MEMORY:
             # Only once it has stopped listening, or it could take its own wake-ups away with it.
