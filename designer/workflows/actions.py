@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from designer.accounts.models import Workspace
-from designer.connections.actions import default_preset
+from designer.connections.actions import default_preset, model_connections
 from designer.problems import HOLDS_NUL
 from orchestration.errors import BadInput
 from orchestration.formats import export as exporting
@@ -145,7 +145,8 @@ def export(workflow: Workflow, format: str) -> exporting.Exported:
     spec = with_readable_names(bundled(workflow.head))
     if not spec.models and (default := default_preset(workflow.workspace)):
         spec = spec.model_copy(update={"models": {"main": default}})
-    return exporting.export(spec, format)
+    kinds = dict(model_connections(workflow.workspace).values_list("name", "kind"))
+    return exporting.export(spec, format, kinds)
 
 
 def _next(head: Revision, user: User, summary: str, origin: Origin, **links: int | None) -> Revision:
