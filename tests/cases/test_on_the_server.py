@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.cases.desk import DESK, VERDICTS, assert_verdicts, desk
@@ -34,6 +35,7 @@ def test_the_server_decides_as_the_command_does_and_asks_nobody(app):
     )
 
 
+@pytest.mark.slow
 def test_tests_outlive_a_killed_server_and_repeat_no_finished_case(tmp_path):
     hold = Hold()
     with (
