@@ -218,9 +218,7 @@ class Workflow(WorkflowSpec):
 
     async def asend(self, to: str, text: str, **options: Unpack[Options]) -> Result:
         history, kept = list(self.profile(to).history), self._correspondence()
-        runner = self.runner(
-            text, self._attached.send_options | Options(messages=history) | cast(Options, options)
-        )
+        runner = self.runner(text, self._attached.send_options | Options(messages=history) | options)
         runner.workflow = only_agent(runner.workflow, to)
         extensions = replace(self._attached.extensions, beliefs=kept.minds.entries())
         runner.attached = replace(self._attached, extensions=extensions)
