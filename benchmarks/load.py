@@ -66,7 +66,8 @@ async def measure(model, webs, processes, runs):
     editor = webs[0].api(f"/workflows/{upload(webs[0], chain(*STEPS))}")["url"]
     headers = {"Authorization": f"Bearer {webs[0].token}"}
     connector = aiohttp.TCPConnector(limit=0, force_close=True)
-    async with aiohttp.ClientSession(headers=headers, connector=connector) as session:
+    patience = aiohttp.ClientTimeout(total=1800)
+    async with aiohttp.ClientSession(headers=headers, connector=connector, timeout=patience) as session:
         load = Load(session, model, webs)
         await load.work_off(range(runs, runs + WARM_UP_RUNS))
         await load.open_editor(editor)
