@@ -25,8 +25,8 @@ def once(caller: str, key: str | None, asked: object, start: Callable[[], UUID])
     if not 0 < len(key) <= LONGEST_KEY:
         raise BadInput(f"An idempotency key has from 1 to {LONGEST_KEY} characters.")
     fingerprint = digest(json.dumps(asked, sort_keys=True, default=str))
-    UsedKey.objects.filter(used_at__lt=timezone.now() - KEY_LIFETIME).delete()
     with transaction.atomic():
+        UsedKey.objects.filter(used_at__lt=timezone.now() - KEY_LIFETIME).delete()
         # A duplicate that arrives meanwhile waits here, on the primary key, until this one commits.
         used, _ = UsedKey.objects.get_or_create(
             digest=digest(json.dumps([caller, key])), defaults={"fingerprint": fingerprint}

@@ -41,11 +41,15 @@ def test_a_workspace_has_a_rate_and_a_daily_cap(client, workflow, post, clock):
     assert post(path).status_code == 200
 
 
-def test_everything_that_pays_is_refused_at_the_cap(client, workflow, publication, workspace, post, clock):
+def test_everything_that_pays_is_refused_at_the_cap(
+    api, client, workflow, publication, workspace, post, clock
+):
     runs.stop(run := runs.start(workflow.head, None))
     Workspace.objects.update(runs_per_day=1)
     chat = {"model": "chain", "messages": [{"role": "user", "content": "Hello"}]}
+    tool = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "chain"}}
     refusals = [
+        api.post("/api/v1/mcp", tool, "application/json", headers={"Accept": "application/json"}),
         post(f"/runs/{run.id}/resume"),
         post(f"/runs/{run.id}/rerun"),
         post("/published/chain/runs"),
