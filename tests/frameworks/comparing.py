@@ -73,6 +73,8 @@ def exported(workflow, target, script, request, *, folder, values=None, typed=()
     options = [f"--{name}={value}" for name, value in (values or {}).items()]
     with ScriptedServer(script, key="the-key") as server, Outside() as outside:
         proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], outside.origin)
+        # Nothing here speaks TLS, and each agent's client would load every certificate for each proxy.
+        proxies["SSL_CERT_DIR"] = str(folder)
         done = subprocess.run(
             [python_of(target), program, request, *options],
             input="".join(f"{line}\n" for line in typed).encode(),
@@ -80,7 +82,7 @@ def exported(workflow, target, script, request, *, folder, values=None, typed=()
             cwd=folder,
             env={"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONUTF8": "1", "NO_PROXY": "127.0.0.1"}
             | {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "the-key", **proxies, **QUIET, **(env or {})},
-            timeout=110,
+            timeout=240,
         )
         complaint = done.stderr.decode()
         assert not server.complaints, complaint

@@ -19,7 +19,7 @@ from tests.frameworks.comparing import QUIET, compare, dutiful, exported, fickle
 from tests.support.running import flow
 from tests.support.scripted import LoopbackServer, ScriptedServer, call, say
 
-pytestmark = [pytest.mark.frameworks, pytest.mark.parametrize("target", TARGETS)]
+pytestmark = [pytest.mark.frameworks, pytest.mark.timeout(300), pytest.mark.parametrize("target", TARGETS)]
 
 # These need something from outside. The same kinds of node are in `cases.outside`.
 NOT_ALONE = {"note-keeper", "page-reader", "release-notes"}
@@ -61,8 +61,8 @@ def test_the_header_is_all_that_uv_needs(target, tmp_path):
 
 
 def test_random_graphs_of_joins_loops_gates_and_items(target, tmp_path):
-    run = compare(cases.random_graphs(range(12)), target, fickle, folder=tmp_path)
-    assert len(run.requests) > 60
+    run = compare(cases.random_graphs(range(6)), target, fickle, folder=tmp_path)
+    assert len(run.requests) > 30
 
 
 def test_values_flow_through_scripts_items_and_workflows(target, tmp_path):

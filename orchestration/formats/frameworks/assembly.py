@@ -192,4 +192,8 @@ def _names_in(source: str) -> Iterable[str]:
     pending = [symtable.symtable(source, "export", "exec")]
     for table in pending:
         pending += table.get_children()
-        yield from (s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced())
+        if isinstance(table, symtable.Function):
+            # Looking up each symbol would take the square of the number of inner functions.
+            yield from table.get_globals()
+        else:
+            yield from (s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced())

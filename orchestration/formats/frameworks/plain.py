@@ -120,10 +120,10 @@ class Plain:
 
     def opening(self, step: Step, answers: dict[str, str], request: Code = REQUEST) -> Any:
         """The first message. `answers` holds the source that reads each earlier step's answer."""
-        sections: list[Text] = [
-            *([f"From {self.workflow.name_of(key)}:\n", Code(source)] for key, source in answers.items()),
-            *([f"{heading}:\n", *text] for heading, text in self.members[step.id].sections.items()),
-        ]
+        name_of, own = self.workflow.name_of, self.members[step.id].sections
+        sections: list[Text] = [[f"From {name_of(key)}:\n", Code(source)] for key, source in answers.items()]
+        for heading, text in own.items():
+            sections.append([f"{heading}:\n", *text])
         if not sections:
             return Code(f'{request.source} or "Begin."')
         return Filled(joined([["The request:\n", request], *sections]))
