@@ -98,12 +98,12 @@ def test_programs_web_tools_and_mcp_servers(target, tmp_path, monkeypatch):
     for name, value in {**secrets, "SECRET_TOKEN_HOST": "127.0.0.1"}.items():
         monkeypatch.setenv(f"CALLSHEET_{name}", value)
     with Site() as site:
-        notes = call("call_notes_remember", note="one") + call("call_notes_remember", note="two")
-        turn = notes + call("call_page", url=f"{site.origin}/moved")
+        first = call("call_notes_remember", note="one") + call("call_page", url=f"{site.origin}/moved")
+        script = [first, call("call_notes_remember", note="two"), lambda asked: say(asked.results)]
         run = compare(
             cases.outside(site.origin),
             target,
-            lambda asked: say(asked.results) if asked.results else turn,
+            script,
             "a/../b & c?",
             folder=tmp_path,
             env=secrets | {"ALLOWED_HOSTS": "127.0.0.1"},
@@ -152,6 +152,10 @@ def test_a_choreo_mini_program_compiles(target, tmp_path):
 
 FAILING = {
     "a loop used up": (flow({"a": {"then": {"to": "a", "loop": 1}}}), "used up"),
+    "model calls": (
+        flow({"a": {"calls": "b"}, "b": {"calls": "a"}}, limits={"model_calls": 2}),
+        "2 model calls",
+    ),
     "no handoff": (flow({"a": {"must_hand_off": True, "handoffs": "b"}, "b": {}}), "must hand off"),
     "endless handoffs": (
         flow({"a": {"handoffs": "b"}, "b": {"handoffs": "a"}}, limits={"handoffs": 2, "turns": 3}),
@@ -163,7 +167,7 @@ FAILING = {
 @pytest.mark.parametrize("name", FAILING)
 def test_what_fails_on_the_engine_gives_no_answer(target, name, tmp_path):
     workflow, cause = FAILING[name]
-    script = (lambda asked: call(asked.tools[0])) if name == "endless handoffs" else "Done."
+    script = "Done." if name in ("a loop used up", "no handoff") else lambda asked: call(asked.tools[0])
     assert not on_engine(workflow, script, "Go.").finished
     run = exported(workflow, target, script, "Go.", folder=tmp_path)
     assert (run.finished, run.answer) == (False, "")

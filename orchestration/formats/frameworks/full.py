@@ -43,6 +43,8 @@ def write(program: Program) -> Body:
         program.note(
             "Models have to support tool calling and JSON schemas themselves, where the workflow uses them."
         )
+    if program.target.key == "crewai" and "calls" in program.features:
+        program.note("The calls of one turn run one after another.")
     constants = {name: statement(f"{name} = ", value) for name, value in _constants(program).items()}
     return Body(constants, fragments, [first, *code], ["command_line"])
 
