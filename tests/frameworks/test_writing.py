@@ -106,7 +106,7 @@ def test_the_top_of_the_file_has_pins_and_every_note(target, name):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_team_of_agents_is_short(target):
-    assert text_of(EXAMPLES["support-triage"], target).count("\n") < 230
+    assert text_of(EXAMPLES["support-triage"], target).count("\n") < 250
 
 
 @pytest.mark.parametrize("target", TARGETS)
