@@ -8,6 +8,7 @@ from django.db import connection, models
 from django.db.models import Case, F, Value, When
 
 from designer.problems import Refused
+from orchestration.wording import counted
 
 from .models import Budget, Workspace
 
@@ -44,8 +45,8 @@ def spend(budget: Budget) -> None:
             return
     budget.refresh_from_db()
     if runs_today(budget) >= budget.runs_per_day:
-        raise _over(budget, f"{_runs(budget.runs_per_day)} a day", until_tomorrow)
-    raise _over(budget, f"{_runs(budget.runs_per_minute)} a minute", MINUTE - moment % MINUTE)
+        raise _over(budget, f"{counted(budget.runs_per_day, 'run')} a day", until_tomorrow)
+    raise _over(budget, f"{counted(budget.runs_per_minute, 'run')} a minute", MINUTE - moment % MINUTE)
 
 
 def add_dollars(workspace_id: UUID, dollars: float) -> None:
@@ -66,10 +67,6 @@ def dollars_today(workspace: Workspace) -> float:
     return workspace.dollars if workspace.dollars_day >= now() // DAY else 0
 
 
-def _runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
-
-
 def _over(budget: Budget, limit: str, seconds: int) -> Refused:
     message = f"{budget.noun} has reached its limit of {limit}. {try_again(seconds)} {budget.how_to_raise}"
     return Refused(429, message, retry_after=seconds)
@@ -77,5 +74,4 @@ def _over(budget: Budget, limit: str, seconds: int) -> Refused:
 
 def try_again(seconds: int) -> str:
     size, unit = (3600, "hour") if seconds > 5400 else (60, "minute") if seconds > 90 else (1, "second")
-    count = -(-seconds // size)
-    return f"Try again in {count} {unit}{'s' * (count != 1)}."
+    return f"Try again in {counted(-(-seconds // size), unit)}."

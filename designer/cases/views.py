@@ -23,10 +23,10 @@ from designer.workflows.access import workflow_or_404
 from designer.workflows.models import Workflow
 from orchestration.cases.case import Case
 from orchestration.cases.checks import unreached
-from orchestration.drawing.text import counted
 from orchestration.errors import BadInput
 from orchestration.formats.reading import MAX_FILE_BYTES
 from orchestration.spec import WorkflowSpec
+from orchestration.wording import counted
 
 from . import actions, batches
 from .access import batch_or_404, case_or_404

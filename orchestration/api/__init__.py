@@ -1,7 +1,7 @@
 """The names that `from orchestration import ...` offers."""
 
+from orchestration.engine.beliefs import Beliefs
 from orchestration.engine.extensions import HandoffContext, PromptContext, ToolResult
-from orchestration.episodes.beliefs import Beliefs
 from orchestration.errors import BadInput, CallsheetError
 from orchestration.llm.types import Connection
 from orchestration.spec import (

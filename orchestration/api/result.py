@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from orchestration.engine import paths
+from orchestration.engine.beliefs import Entry, Minds, starting_entries
 from orchestration.engine.events import Event, Status
 from orchestration.engine.job import Job
 from orchestration.engine.summary import NodeUsage, Usage, summarize
 from orchestration.engine.values import as_text
 from orchestration.episodes import trajectory
-from orchestration.episodes.beliefs import Entry, Minds, starting_entries
 from orchestration.episodes.report import for_people
 from orchestration.errors import CallsheetError
 from orchestration.llm.types import Message, ToolCall

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from orchestration.episodes.beliefs import Minds, starting_entries
+from orchestration.engine.beliefs import Minds, starting_entries
 from orchestration.llm.types import Message
 from orchestration.spec import WorkflowSpec
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast, overload
 
 from pydantic import PrivateAttr
 
+from orchestration.engine.beliefs import DEFAULT_DECAY, SHARED, Beliefs, starting_entries
 from orchestration.engine.events import Event
 from orchestration.engine.extensions import HandoffContext, PromptContext
 from orchestration.engine.values import plain
-from orchestration.episodes.beliefs import DEFAULT_DECAY, SHARED, Beliefs, starting_entries
 from orchestration.errors import BadInput
 from orchestration.formats.bundle import bundle, references
 from orchestration.formats.folders import Disk

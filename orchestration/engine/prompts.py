@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from orchestration.episodes import believing
 from orchestration.spec import Agent, Guardrail, WorkflowSpec
 from orchestration.spec.language import as_text, template_names
 from orchestration.spec.plan import handoff_targets
 
+from . import believing
 from .context import Context
 
 MOST_AGENTS_IN_TOPOLOGY = 12

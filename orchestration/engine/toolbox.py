@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestration.episodes import believing
 from orchestration.errors import Failure
 from orchestration.spec import Agent, Call, SubWorkflow, WorkflowSpec, edge_id
 from orchestration.spec.tool_names import tool_name
 
+from . import believing
 from .context import Context, Outcome
 from .extensions import FunctionTool
 from .kinds import Offer, kind_of

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from orchestration.errors import BadInput, Failure, Halt
 from orchestration.spec import BaseNode, Gate, Person
+from orchestration.wording import counted
 
 from .context import Context, Outcome
 from .kinds import kind_of
@@ -121,10 +122,7 @@ async def checked(context: Context, node: BaseNode, attempt: Attempt) -> Outcome
         )
         number += 1
     if not result["passed"]:
-        verdict = (
-            f"It did not pass its quality check in {number} attempt{'s' * (number > 1)}. "
-            f"{feedback_for(result)}"
-        )
+        verdict = f"It did not pass its quality check in {counted(number, 'attempt')}. {feedback_for(result)}"
         if gate.blocking:
             raise context.reached("#gate", verdict)
         context.notice(f"{verdict} The run carried on with it.")

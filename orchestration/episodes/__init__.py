@@ -1,1 +1,1 @@
-"""Simulations: rounds, rewards, beliefs and convergence. docs/simulations.md is the guide."""
+"""Simulations: rounds, rewards and convergence. docs/simulations.md is the guide."""

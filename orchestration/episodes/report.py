@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from orchestration.wording import counted
+
 from .rounds import Rounds
 
 OUTPUT_KEYS = ("summary", "rounds", "stop_reason", "equilibrium", "totals", "environment", "trajectory")
@@ -22,9 +24,8 @@ def figure(value: float) -> str:
 
 
 def summary(rounds: Rounds) -> str:
-    count = len(rounds.trajectory)
     totals = ", ".join(f"{rounds.names[key]} {figure(total)}" for key, total in rounds.totals.items())
-    stopped = STOPS[rounds.stop_reason].format(rounds=f"{count:,} round{'s' * (count != 1)}")
+    stopped = STOPS[rounds.stop_reason].format(rounds=counted(len(rounds.trajectory), "round"))
     return " ".join([stopped, *_about_equilibrium(rounds), f"Total rewards: {totals}."])
 
 

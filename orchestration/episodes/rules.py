@@ -10,9 +10,9 @@ from orchestration.engine.state import Stamped
 from orchestration.errors import Failure
 from orchestration.spec import Reward, Simulation
 from orchestration.spec.language import expression_names
-from orchestration.spec.problems import suggestion
 from orchestration.spec.signatures import read_main
 from orchestration.tools import sandbox
+from orchestration.wording import suggestion
 
 from .equilibrium import Actions, Environment
 from .rounds import finite, tidy

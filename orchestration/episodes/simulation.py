@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from orchestration.engine import paths
+from orchestration.engine.believing import OBSERVED, minds_in
 from orchestration.engine.context import Context, Outcome
 from orchestration.engine.state import MEMORY, State, merge
 from orchestration.errors import Failure, Halt
 from orchestration.spec import Agent, Simulation, SubWorkflow
 
 from . import report, rules
-from .believing import OBSERVED, minds_in
 from .equilibrium import Actions, Environment
 from .rounds import Round, Rounds, StopReason, is_plateau
 from .turns import Participant

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from orchestration.spec.base import as_list
+from orchestration.wording import suggestion
 
 from .draft import TAKEN_NAMES, Draft, Slot, template
 from .keys import drop_keys
-from .reading import BadFile, Loaded, located, suggestion
+from .reading import BadFile, Loaded, located
 from .recognise import Source
 from .yaml_tree import is_nothing, line_of
 

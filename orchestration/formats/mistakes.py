@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from orchestration.spec import NODE_TYPES, Part, WorkflowSpec
+from orchestration.wording import suggestion
 
-from .reading import BadFile, suggestion
+from .reading import BadFile
 from .shapes import Shape, settings_of
 from .yaml_tree import line_of
 

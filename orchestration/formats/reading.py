@@ -1,7 +1,5 @@
 """What every reader shares: its result, its error, and the limits on what it is given."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from io import BytesIO, TextIOWrapper
 from typing import NamedTuple
 
@@ -37,13 +35,6 @@ def located(sentence: str, line: int | None, file: str = "") -> str:
     if file:
         return f"{file}, line {line}: {sentence}" if line else f"{file}: {sentence}"
     return f"Line {line}: {sentence}" if line else sentence
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A question to append to a message, if one of the choices is spelled much like `word`."""
-    spellings = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(word.lower(), spellings, n=1, cutoff=0.65)
-    return f" Did you mean “{spellings[close[0]]}”?" if close else ""
 
 
 def require_size(size: int, file: str = "") -> None:

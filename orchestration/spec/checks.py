@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from orchestration.errors import BadInput
+from orchestration.wording import suggestion
 
 from .arrows import ArrowKind
 from .base import START
 from .nodes import Agent, Decision, Fixed
 from .plan import Link, Plan, handoff_targets, plan, reach
-from .problems import Problem, error, suggestion, warning
+from .problems import Problem, error, warning
 from .settings_checks import check_settings, check_shared_settings
 from .simulation_checks import check_simulation
 from .workflow import SubWorkflow, WorkflowSpec, edge_id

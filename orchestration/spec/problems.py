@@ -1,7 +1,5 @@
 """One thing that is wrong with a workflow, and where."""
 
-import difflib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -25,9 +23,3 @@ class Problem:
 
 error = partial(Problem, "error")
 warning = partial(Problem, "warning")
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
-    return f" Did you mean “{by_lower[close[0]]}”?" if close else ""

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from orchestration.errors import BadInput
+from orchestration.wording import suggestion
 
 from . import language
 from .guardrails import BUILT_IN_RULES
 from .names import BUILT_IN_NAMES, CONDITION_NAMES, Ancestry, Written, round_names, variable_names, written_in
 from .nodes import Agent, BaseNode, Decision, Http, Mcp, Person, Program, Python
 from .plan import team_of
-from .problems import Problem, error, suggestion, warning
+from .problems import Problem, error, warning
 from .signatures import VARIABLES, read_main
 from .simulation import ENDING_NAMES, REWARD_NAMES
 from .workflow import SubWorkflow, WorkflowSpec, edge_id

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from orchestration.errors import BadInput
+from orchestration.wording import suggestion
 
 from .names import UNUSABLE_AS_NAMES, variable_names
 from .nodes import Agent, BaseNode, Decision, Fixed, Person
-from .problems import Problem, error, suggestion, warning
+from .problems import Problem, error, warning
 from .signatures import read_main
 from .simulation import RESERVED_NAMES, UPDATE_NAMES, Simulation
 from .workflow import WorkflowSpec

@@ -6,8 +6,9 @@ from typing import Any
 
 from orchestration.spec import MAX_ARROWS
 from orchestration.spec.base import as_list
+from orchestration.wording import suggestion
 
-from ..reading import BadFile, suggestion
+from ..reading import BadFile
 from .reading import Reading
 from .scripts import add_tool, copy_of
 from .values import Function, Made

@@ -4,8 +4,9 @@ from typing import Any
 
 from orchestration import spec
 from orchestration.spec import BaseNode, Part, WorkflowSpec
+from orchestration.wording import suggestion
 
-from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, BadFile, suggestion
+from ..reading import MAX_DEPTH, MAX_FILE_BYTES, MAX_VALUES, TOO_DEEP, BadFile
 from ..shapes import settings_of
 from ..yaml_tree import Scalar
 from .expressions import PLAIN

@@ -7,7 +7,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..reading import BadFile, suggestion
+from orchestration.wording import suggestion
+
+from ..reading import BadFile
 from .frames import Exit, Frame, own_nodes
 from .program import MAX_CALL_DEPTH, defaults_of
 from .reading import Reading

@@ -3,9 +3,10 @@
 from typing import Any
 
 from orchestration.spec.patterns import PATTERNS
+from orchestration.wording import suggestion
 
 from ..draft import template
-from ..reading import BadFile, suggestion
+from ..reading import BadFile
 from .reading import Reading
 from .scripts import add_tool
 from .values import Function, Made

@@ -8,12 +8,13 @@ from typing import Any
 
 from orchestration.errors import BadInput
 from orchestration.spec import MAX_NODES
+from orchestration.wording import suggestion
 
 from ..bundle import MAX_WORKFLOWS
 from ..draft import Draft
 from ..folders import Folder
 from ..keys import drop_keys
-from ..reading import BadFile, Loaded, located, suggestion
+from ..reading import BadFile, Loaded, located
 from ..recognise import is_sqrlly
 from ..yaml_file import from_data, validate
 from ..yaml_tree import line_of, read_tree

@@ -5,9 +5,10 @@ import shlex
 from typing import TYPE_CHECKING, Any
 
 from orchestration.spec.names import reference
+from orchestration.wording import suggestion
 
 from ..draft import Slot, template
-from ..reading import BadFile, suggestion
+from ..reading import BadFile
 from .names import WHOLE_RESULT, Scope
 from .schema import Evaluation, Execute, Preset, Work
 from .wording import quoted, translate_template

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from orchestration.engine.context import Context, Outcome
-from orchestration.engine.state import MEMORY
 from orchestration.spec import Agent
 from orchestration.spec.language import as_text
 
 from .beliefs import SHARED, WORLD, Entry, Minds, starting_entries
+from .context import Context, Outcome
+from .state import MEMORY
 
 OBSERVED = "#beliefs"
 TOOL = "record_belief"
