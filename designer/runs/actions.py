@@ -20,9 +20,11 @@ from orchestration.engine.paths import is_within
 from orchestration.engine.preflight import MAX_INPUT_CHARACTERS
 from orchestration.engine.summary import Summary, summarize
 from orchestration.engine.values import as_text
+from orchestration.episodes.report import for_people
 from orchestration.errors import BadInput
 from orchestration.llm.types import Message
 from orchestration.spec import WorkflowSpec
+from orchestration.spec.plan import team_of
 
 from . import jobs, queue, recording
 from .jobs import Choices
@@ -174,11 +176,13 @@ def _on_revision(job: Job, run: Run, pinned: WorkflowSpec | None = None) -> Job:
     """The same request for the run's revision, less the variables and the agent that it no longer has."""
     workflow = jobs.workflow_for(run.workspace, run.revision, Choices(**run.choices), pinned)
     dropped = {*job.workflow.inputs, *job.workflow.variables} - {*workflow.inputs, *workflow.variables}
+    # To start with an agent outside the first steps' teams would skip any step since put before it.
+    may_hold = any(job.agent in team_of(workflow, start) for start in workflow.starts if job.agent)
     return replace(
         job,
         workflow=workflow,
         variables={name: value for name, value in job.variables.items() if name not in dropped},
-        agent=job.agent if job.agent in workflow.nodes else None,
+        agent=job.agent if may_hold else None,
     )
 
 
@@ -206,7 +210,8 @@ def storable(value: Any) -> str:
 
 
 def _next_turn(job: Job, ended: Summary) -> Job:
-    said = [{"role": "user", "content": job.input}, {"role": "assistant", "content": as_text(ended.output)}]
+    answer = as_text(for_people(ended.output))
+    said = [{"role": "user", "content": job.input}, {"role": "assistant", "content": answer}]
     return replace(job, messages=[*job.messages, *said], agent=ended.holder, variables=ended.variables)
 
 

@@ -69,8 +69,10 @@ def alone(workflow: WorkflowSpec, node_id: str) -> WorkflowSpec:
             targets = [arrow.to for _, arrow in nodes[key].arrows() if arrow.to in workflow.nodes]
             waiting += [(target, workflow.nodes[target]) for target in targets]
     teamwork = workflow.teamwork.model_copy(update={"final_agent": ""})
+    rules = workflow.simulation if node_id in workflow.participants else None
     return workflow.model_copy(
         update={
+            "simulation": rules and rules.model_copy(update={"max_rounds": 1}),
             "nodes": nodes,
             "start": [node_id],
             "result": "",

@@ -3,14 +3,16 @@
 import sys
 from os.path import commonpath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from orchestration.errors import BadInput
-from orchestration.formats import export as exporting
-from orchestration.formats import load as loading
-from orchestration.formats.folders import read_bytes
-from orchestration.formats.reading import MAX_FILE_BYTES, Loaded
+from orchestration.formats.export import FORMATS
+from orchestration.formats.export import export as exported_as
+
+if TYPE_CHECKING:
+    from orchestration.formats.reading import Loaded
 
 output_option = click.option(
     "-o",
@@ -28,14 +30,14 @@ workdir_option = click.option(
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option(
-    "--to", "format", required=True, metavar="FORMAT", help=f"One of: {', '.join(exporting.FORMATS)}."
-)
+@click.option("--to", "format", required=True, metavar="FORMAT", help=f"One of: {', '.join(FORMATS)}.")
 @output_option
 @workdir_option
 def export(file: Path, format: str, output: Path | None, workdir: Path | None) -> None:
     """Write a workflow as YAML, as a program or as a diagram."""
-    _write(loading.load(file, workdir=workdir), format.lower(), output)
+    from orchestration.formats.load import load
+
+    _write(load(file, workdir=workdir), format.lower(), output)
 
 
 @click.command("import")
@@ -44,6 +46,10 @@ def export(file: Path, format: str, output: Path | None, workdir: Path | None) -
 @workdir_option
 def import_(files: tuple[Path, ...], output: Path | None, workdir: Path | None) -> None:
     """Turn another system's files, or a zip of them, into a Callsheet workflow. Nothing is executed."""
+    from orchestration.formats import load as loading
+    from orchestration.formats.folders import read_bytes
+    from orchestration.formats.reading import MAX_FILE_BYTES
+
     if files == (Path("-"),):
         loaded = loading.read({"standard input": sys.stdin.buffer.read(MAX_FILE_BYTES + 1)})
     elif len(files) == 1:
@@ -55,8 +61,8 @@ def import_(files: tuple[Path, ...], output: Path | None, workdir: Path | None) 
     _write(loaded, "yaml", output)
 
 
-def _write(loaded: Loaded, format: str, output: Path | None) -> None:
-    exported = exporting.export(loaded.workflow, format)
+def _write(loaded: "Loaded", format: str, output: Path | None) -> None:
+    exported = exported_as(loaded.workflow, format)
     for note in loaded.notes + exported.notes:
         click.echo(f"Note: {note}", err=True)
     write_output(exported.content, output)

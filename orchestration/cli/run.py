@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from orchestration.errors import BadInput
+from orchestration.wording import counted
 
 from . import errors_as_one_line
 from .options import F, load_workflow, run_options, shared_options
@@ -146,5 +147,5 @@ def _report(result: "Result", *, as_json: bool) -> None:
     usage = result.usage
     if usage.model_calls and not result.job.rehearsal:
         cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
-        calls = f"{usage.model_calls} model call{'s' * (usage.model_calls != 1)}"
+        calls = counted(usage.model_calls, "model call")
         click.echo(f"{calls}, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}", err=True)

@@ -42,7 +42,10 @@ def test(file: Path, cases: Path, **given: Any) -> None:
     if given["rehearse"]:
         _say("Rehearsal: no model is used, so expectations are not checked.", err=True)
     if given["logs"]:
-        given["logs"].mkdir(parents=True, exist_ok=True)
+        try:
+            given["logs"].mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"The folder {given['logs']} cannot be made: {error.strerror}.") from None
     suite = Suite(workflow, options, given["logs"], given["at_once"])
     report = (lambda _: None) if given["as_json"] else _report
     outcomes = background.wait_for(suite.run(to_run, report), suite.stop)

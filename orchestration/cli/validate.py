@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from orchestration.wording import counted
+
 from . import BAD_INPUT
 
 
@@ -30,6 +32,6 @@ def validate(file: Path, workdir: Path | None) -> None:
     if errors:
         raise SystemExit(BAD_INPUT)
     count = len(workflow.nodes)
-    click.echo(f"{workflow.name or file.name} is valid: {count} node{'s' * (count != 1)}.")
+    click.echo(f"{workflow.name or file.name} is valid: {counted(count, 'node')}.")
     for _, sentence in problems:
         click.echo(f"Warning: {sentence}")

@@ -1,17 +1,15 @@
 """The view command."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
-from pydantic import ValidationError
-
-from orchestration.drawing.viewer import viewer_html
-from orchestration.engine.events import Event
-from orchestration.engine.logfile import read_log
-from orchestration.formats.load import load
-from orchestration.spec.workflow import WorkflowSpec
 
 from .convert import output_option, workdir_option, write_output
+
+if TYPE_CHECKING:
+    from orchestration.engine.events import Event
+    from orchestration.spec import WorkflowSpec
 
 
 @click.command()
@@ -36,6 +34,10 @@ def view(
     workdir: Path | None,
 ) -> None:
     """Write one HTML file that shows a workflow, or plays a run of it, with no network."""
+    from orchestration.drawing.viewer import viewer_html
+    from orchestration.engine.logfile import read_log
+    from orchestration.formats.load import load
+
     workflow = load(file, workdir=workdir).workflow
     events = read_log(log) if log else None
     if events:
@@ -47,11 +49,11 @@ def view(
     write_output(viewer_html(workflow, events, public=public).encode(), output)
 
 
-def _as_it_ran(workflow: WorkflowSpec, events: list[Event]) -> WorkflowSpec:
+def _as_it_ran(workflow: "WorkflowSpec", events: "list[Event]") -> "WorkflowSpec":
     recorded = next((event["workflow"] for event in reversed(events) if event.get("workflow")), None)
     try:
-        ran = WorkflowSpec.model_validate(recorded)
-    except ValidationError:
+        ran = workflow.model_validate(recorded)
+    except ValueError:
         click.echo(
             "Note: the log's own workflow cannot be read, so the run is shown on the file's.", err=True
         )

@@ -1,12 +1,14 @@
 """callsheet worktrees: the copies of a repository's files that runs have left."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from orchestration.errors import BadInput
-from orchestration.tools import git
-from orchestration.tools.worktrees import Repository
+
+if TYPE_CHECKING:
+    from orchestration.tools.worktrees import Repository
 
 workdir_option = click.option(
     "--workdir",
@@ -42,6 +44,8 @@ def list_(workdir: Path) -> None:
 @workdir_option
 def apply(names: tuple[str, ...], workdir: Path) -> None:
     """Bring worktrees' changes into the folder, then remove them."""
+    from orchestration.tools import git
+
     repository = _repository(workdir, names)
     for name in dict.fromkeys(names):
         try:
@@ -76,7 +80,10 @@ def remove(names: tuple[str, ...], discard: bool, workdir: Path) -> None:
         click.echo(f"{name} was removed.")
 
 
-def _repository(workdir: Path, names: tuple[str, ...] = ()) -> Repository:
+def _repository(workdir: Path, names: tuple[str, ...] = ()) -> "Repository":
+    from orchestration.tools import git
+    from orchestration.tools.worktrees import Repository
+
     group = click.get_current_context().parent
     if workdir == Path() and group:
         workdir = group.params["workdir"]

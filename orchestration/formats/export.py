@@ -1,13 +1,13 @@
 """Writes a workflow in any format. No export holds a key."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from orchestration.errors import BadInput
-from orchestration.spec import WorkflowSpec
+from orchestration.wording import suggestion
 
-from .keys import without_keys
-from .reading import suggestion
+if TYPE_CHECKING:
+    from orchestration.spec import WorkflowSpec
 
 
 class Format(NamedTuple):
@@ -37,8 +37,10 @@ FORMATS = {
 }
 
 
-def export(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str] | None = None) -> Exported:
+def export(workflow: "WorkflowSpec", format: str, kinds: Mapping[str, str] | None = None) -> Exported:
     """`kinds` gives the provider behind each connection, where its name does not say."""
+    from .keys import without_keys
+
     if format not in FORMATS:
         advice = suggestion(format, FORMATS) or f" The formats are: {', '.join(FORMATS)}."
         raise BadInput(f"There is no format called “{format}”.{advice}")
@@ -47,7 +49,7 @@ def export(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str] | None 
     return Exported(content.encode() if isinstance(content, str) else content, dropped + notes)
 
 
-def _write(workflow: WorkflowSpec, format: str, kinds: Mapping[str, str]) -> tuple[str | bytes, list[str]]:
+def _write(workflow: "WorkflowSpec", format: str, kinds: Mapping[str, str]) -> tuple[str | bytes, list[str]]:
     if format == "yaml":
         from . import yaml_file
 

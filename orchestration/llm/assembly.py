@@ -133,6 +133,7 @@ class Assembly:
     def _write(self, text: str) -> None:
         if not text:
             return
+        text = _whole_characters(text)
         self._count(len(text))
         if not self._answering:
             text = self._after_thinking(self._held + text)
@@ -166,6 +167,7 @@ class Assembly:
 
     def _think(self, text: str) -> None:
         if text:
+            text = _whole_characters(text)
             self._count(len(text))
             self._thinking.append(text)
             if self._on_text:
@@ -205,13 +207,18 @@ class Assembly:
         for call in self._calls:
             call_id = new_call_id() if call.id in taken else call.id
             taken.add(call_id)
-            arguments, problem = read_arguments("".join(call.arguments))
+            arguments, problem = read_arguments(_whole_characters("".join(call.arguments)))
             self.calls.append({"id": call_id, "name": call.name, "arguments": arguments})
             if problem:
                 self.calls[-1]["problem"] = problem
             if call.fields:
                 self._fields.setdefault("call_fields", {})[call_id] = call.fields
         self.provider_fields = self._fields
+
+
+def _whole_characters(text: str) -> str:
+    """Marks half of a surrogate pair as lost. It could be neither stored nor sent on."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _text_of(value: Any) -> str:

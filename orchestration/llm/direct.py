@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from typing import Any
 
@@ -84,6 +85,11 @@ def _decoded(body: bytes) -> Any:
     try:
         return orjson.loads(body)
     except ValueError:
+        pass
+    try:
+        # A reply that was cut off may end in half of an emoji, which orjson refuses.
+        return json.loads(body.decode(errors="replace"))
+    except (ValueError, RecursionError):
         raise Refusal("garbled") from None
 
 

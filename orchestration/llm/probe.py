@@ -6,6 +6,7 @@ from typing import Any
 
 from ..errors import BadInput
 from ..spec.presets import Preset
+from ..wording import counted
 from . import prices, quirks
 from .addresses import address_of
 from .exchange import Exchange
@@ -55,7 +56,7 @@ async def probe(connection: Connection, model: str = "") -> Probe:
     if models is None:
         return Probe(False, "This provider does not list its models. Type a model's name and test again.")
     if models:
-        return Probe(True, f"Connected. It has {len(models):,} model{'s' * (len(models) > 1)}.", models)
+        return Probe(True, f"Connected. It has {counted(len(models), 'model')}.", models)
     ollama = plain_kind(connection.kind) == OLLAMA
     remedy = "Fetch one, as with “ollama pull llama3.2”." if ollama else "Type a model's name and test again."
     return Probe(False, f"Connected, but it lists no models. {remedy}")

@@ -158,3 +158,4 @@ def test_commands_that_need_no_server_import_neither_django_nor_litellm(argument
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "click" in imported
     assert not imported & {"django", "litellm", "celery"}
+    assert "pydantic" not in imported or arguments != ["--help"]

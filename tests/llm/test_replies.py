@@ -206,3 +206,10 @@ def test_a_server_that_ignores_streaming_still_reaches_the_listener_with_its_sou
         reply = ask(server, request(web_search=True), on_text=heard)
     assert reply["text"] == heard.shown() == "Found.\n\nSources:\n- A page <https://example.com/a>"
     assert "web_search_options" in server.requests[0]
+
+
+@pytest.mark.parametrize("on_text", [None, Heard()], ids=["whole", "streamed"])
+def test_half_of_an_emoji_is_marked_as_lost(on_text):
+    with ScriptedServer([say("Bye 👋\ud83d", thinking="Hm \ud83d")]) as server:
+        reply = ask(server, on_text=on_text)
+    assert (reply["text"], reply["thinking"]) == ("Bye 👋\ufffd", "Hm \ufffd")

@@ -7,6 +7,8 @@ from designer.connections.models import AllowedHost, AllowedProgram
 from designer.runs import asking, jobs
 from designer.runs.models import Run
 from designer.workflows.actions import save
+from orchestration import Workflow
+from orchestration.assets import folder
 from orchestration.spec import WorkflowSpec
 from tests.support.scripted import ScriptedServer
 from tests.support.teams import chain
@@ -105,6 +107,11 @@ def test_trying_an_agent_keeps_its_helpers_and_nothing_else():
     alone = jobs.alone(WorkflowSpec.model_validate({"nodes": nodes}), "tried")
     assert (list(alone.nodes), alone.starts) == (["tried", "helper"], ["tried"])
     assert [(edge.kind, edge.arrow.to) for edge in alone.edges()] == [("calls", "helper")]
+
+
+def test_trying_a_participant_plays_one_round():
+    simulation = Workflow.load(folder("fixtures") / "workflows" / "trade-negotiation.yaml")
+    assert jobs.alone(simulation, "mexico").run().output["rounds"] == 1
 
 
 def test_a_changed_answer_keeps_its_shape():

@@ -1,10 +1,15 @@
+import json
+
 import pytest
 from django.urls import reverse
 
-from designer.runs import actions, watching
+from designer.runs import actions, jobs, watching
 from designer.runs.live import live
-from designer.runs.models import Run
+from designer.runs.models import Run, encode
+from designer.workflows.actions import save
 from orchestration.errors import BadInput
+from orchestration.spec import WorkflowSpec
+from tests.support.teams import chain
 
 
 def say(run, text, kind="text"):
@@ -43,3 +48,16 @@ def test_a_chat_takes_one_message_at_a_time_and_forgets_a_turn_that_did_not_fini
     actions.stop(second)
     assert (second.events()[0]["input"], second.events()[0]["messages"]) == ("Two", [])
     assert Run.objects.filter(chat=first.id).count() == 2
+
+
+def test_a_chat_does_not_skip_a_step_that_was_put_before_its_agent(workflow, user):
+    first = actions.start(workflow.head, user, input="One", rehearsal=True, as_chat=True)
+    first.opening = encode(json.loads(first.opening) | {"agent": "a"})
+    first.save()
+    actions.stop(first)
+    unchanged = actions.continue_chat(first, user, "Two")
+    assert jobs.job_of(unchanged, []).agent == "a"
+
+    actions.stop(unchanged)
+    save(workflow, WorkflowSpec.model_validate(chain("screen", "a", "b")), user, "Screen requests")
+    assert jobs.job_of(actions.continue_chat(first, user, "Three"), []).agent is None
