@@ -10,6 +10,7 @@ from tests.support.cluster import Cluster
 from tests.support.ledger import Ledger
 from tests.support.scripted import Hold
 from tests.support.stacks import SQLITE
+from tests.support.teams import reaches, start
 
 OUTAGE_SECONDS = 20
 
@@ -24,6 +25,8 @@ def interrupted(label, stack, *, with_spare=True):
         hold.wait(60)
         if with_spare:
             cluster.add_worker()
+            # On SQLite, a worker that is still starting would notice the death at once.
+            reaches(cluster.app, start(cluster.app, model.workflow, rehearse=True), "finished")
         yield worker, hold
         began = time.perf_counter()
         model.wait_until(lambda: model.calls > 2, 120)
