@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, Literal
 
 from orchestration.errors import Failure, Halt
-from orchestration.spec import START
+from orchestration.spec import START, Person
 from orchestration.spec.arrows import DEFAULT_REPEATS
 from orchestration.spec.plan import Link, Loop, Plan, Step, Unit
 
@@ -172,12 +172,21 @@ class Scheduler:
         except Failure as failure:
             blame(failure, context)
             raise
-        self.ran[step.id] = outcome, {link.target for link in fired}
+        self.ran[step.id] = self._credited(context, outcome), {link.target for link in fired}
         rejection = frozenset({context.path} if outcome.rejected else ())
         carries = [Produced(step.id, outcome.output)] if outcome.passes_on is None else outcome.passes_on
         taken = Signal("fired", outcome.state, carries, following=following | rejection)
         untaken = Signal("skipped", outcome.state, barred_by=rejection)
         return {link: taken if link in fired else untaken for link in step.outgoing}, outcome.state
+
+    def _credited(self, context: Context, outcome: Outcome) -> Outcome:
+        """What a person approves is still the answer of whoever wrote it."""
+        node = self.workflow.nodes[context.node_id]
+        if isinstance(node, Person) and node.approves and not (outcome.rejected or node.show):
+            match context.previous:
+                case [Produced(writer, _)] if writer in self.ran:
+                    return replace(outcome, answered_by=self.ran[writer][0].answered_by)
+        return outcome
 
     async def _attempt(self, context: Context) -> Outcome:
         if conflict := context.state.conflict():
@@ -197,6 +206,7 @@ class Scheduler:
             link: replace(signal, kind="earlier") if signal.kind == "fired" else signal
             for link, signal in arrived.items()
         }
+        earlier |= {link: replace(earlier[link], carries=()) for link in loop.first_versions}
         repeats: Counter[Link] = Counter()
         for number in count(1):
             used_up = frozenset(link for link in loop.back if repeats[link] >= self._budget(link, context))

@@ -311,6 +311,11 @@ class Person(BaseNode):
         widget="template",
     )
 
+    @property
+    def approves(self) -> bool:
+        """Whether, as a step, it asks for an approval."""
+        return self.wants == "approval" or not (self.wants or self.choices)
+
 
 class Fixed(BaseNode):
     """A participant in a simulation that plays by a simple rule."""

@@ -5,7 +5,7 @@ Every cycle of `then` arrows is folded into a Loop, so the units at any one leve
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from orchestration.errors import BadInput
 
@@ -48,6 +48,8 @@ class Loop:
     back: list[Link]
     incoming: list[Link]
     outgoing: list[Link]
+    # Arrows from outside that bring a first version, which later passes replace.
+    first_versions: list[Link]
 
 
 Unit = Step | Loop
@@ -110,6 +112,14 @@ def plan(workflow: WorkflowSpec, starts: Iterable[str] | None = None) -> Plan:
     step_ids = {*first, *(target for node_id in reached for target in then_targets(node_id))}
     steps = {node_id: Step(node_id) for node_id in nodes if node_id in step_ids}
 
+    @cache
+    def after(node_id: str) -> frozenset[str]:
+        return frozenset(reach(then_targets(node_id), then_targets))
+
+    def has_own_turn(member: str, step_id: str) -> bool:
+        """Such a member's arrows wait for that turn, or they would be taken twice."""
+        return member in steps and (member in after(step_id) or step_id in after(member))
+
     start_links = [
         Link(edge_id(START, "start", place), START, START, Then(to=to)) for place, to in enumerate(first)
     ]
@@ -117,7 +127,7 @@ def plan(workflow: WorkflowSpec, starts: Iterable[str] | None = None) -> Plan:
         steps[link.target].incoming.append(link)
     for step in steps.values():
         for source in team_of(workflow, step.id):
-            if source != step.id and source in steps:
+            if source != step.id and has_own_turn(source, step.id):
                 continue
             for place, arrow in enumerate(nodes[source].then):
                 if arrow.to in steps:
@@ -126,10 +136,12 @@ def plan(workflow: WorkflowSpec, starts: Iterable[str] | None = None) -> Plan:
                     steps[arrow.to].incoming.append(link)
 
     order = reach(first, lambda step_id: [link.target for link in steps[step_id].outgoing])
-    return Plan(start_links, steps, _fold(steps, order, frozenset(), 0))
+    return Plan(start_links, steps, _fold(workflow, steps, order, frozenset(), 0))
 
 
-def _fold(steps: dict[str, Step], order: list[str], cut: frozenset[Link], depth: int) -> list[Unit]:
+def _fold(
+    workflow: WorkflowSpec, steps: dict[str, Step], order: list[str], cut: frozenset[Link], depth: int
+) -> list[Unit]:
     """The units that the steps in `order` form once the arrows in `cut` are set aside."""
     if depth > MAX_LOOP_NESTING:
         raise BadInput(
@@ -148,8 +160,14 @@ def _fold(steps: dict[str, Step], order: list[str], cut: frozenset[Link], depth:
         back = [link for link in inside if link.target == head]
         outgoing = [link for link in links if link.target not in members]
         body_order = [head, *(step_id for step_id in group if step_id != head)]
-        body = _fold(steps, body_order, cut | frozenset(back), depth + 1)
-        units.append(Loop(head, members, body, back, incoming, outgoing))
+        body = _fold(workflow, steps, body_order, cut | frozenset(back), depth + 1)
+        person = head if workflow.nodes[head].kind == "person" else None
+        first_versions = [
+            link
+            for link in incoming
+            if link.step != START and (link.source in members or link.target == person)
+        ]
+        units.append(Loop(head, members, body, back, incoming, outgoing, first_versions))
     return units
 
 

@@ -62,6 +62,44 @@ def test_a_rejection_can_lead_back_with_its_reason():
     assert "v1" in requests[1].last and "Warmer." in requests[1].last
 
 
+def wants_v2(question):
+    return question.show == "v2" or {"approved": False, "text": "Warmer."}
+
+
+def test_an_agent_that_took_over_still_needs_approval_when_a_rejection_leads_back_to_it():
+    nodes = {
+        "triage": {"handoffs": ["billing"]},
+        "billing": {"then": ["approve"]},
+        "approve": {"kind": "person", "then": [{"to": "billing", "rejected": True}]},
+    }
+    waiting, _ = play(flow(nodes), [call("transfer_to_billing"), "v1"])
+    assert [question.show for question in waiting.questions] == ["v1"]
+    result, requests = play(flow(nodes), ["v2"], resume=waiting, ask=wants_v2)
+    assert (result.output, result.answered_by) == ("v2", "billing")
+    assert play(flow(nodes), resume=waiting, ask=lambda _: True)[0].answered_by == "billing"
+    assert "v1" in requests[0].last and "Warmer." in requests[0].last
+
+
+def test_an_agent_that_took_over_still_needs_approval_when_a_colleague_also_leads_to_it():
+    nodes = {
+        "triage": {"handoffs": ["billing", "tech"]},
+        "tech": {"then": ["billing"]},
+        "billing": {"then": ["approve"]},
+        "approve": {"kind": "person"},
+    }
+    for script in ([call("transfer_to_billing"), "v1"], [call("transfer_to_tech"), "Fixed.", "v1"]):
+        assert [question.show for question in play(flow(nodes), script)[0].questions] == ["v1"]
+
+
+def test_a_rejected_version_is_not_approved_along_with_its_correction():
+    nodes = {
+        "draft": {"then": ["approve"]},
+        "approve": {"kind": "person", "then": [{"to": "mend", "rejected": True}]},
+        "mend": {"then": ["approve"]},
+    }
+    assert play(flow(nodes), ["v1", "v2"], ask=wants_v2)[0].output == "v2"
+
+
 def test_a_choice_takes_the_arrow_with_its_label():
     pick = {
         "kind": "person",

@@ -146,6 +146,16 @@ def people():
     )
 
 
+def sent_back():
+    return flow(
+        {
+            "triage": {"handoffs": ["billing"]},
+            "billing": {"then": ["approve"]},
+            "approve": {"kind": "person", "then": [{"to": "billing", "rejected": True}]},
+        }
+    )
+
+
 def outside(origin):
     said = "sys.argv[1].upper(), sys.stdin.read(), os.environ['WHO'], os.getenv('OPENAI_API_KEY')"
     shout = f"import os, sys\nprint({said})\n"

@@ -76,6 +76,12 @@ def test_people_choose_answer_allow_and_reject(target, tmp_path):
     assert run.path == ["pick", "why", "agent", "approve", "sorry"]
 
 
+def test_a_rejection_sends_work_back_to_the_agent_that_took_over(target, tmp_path):
+    script = [call("transfer_to_billing"), "v1", "v2"]
+    run = compare(cases.sent_back(), target, script, folder=tmp_path, typed=["no: Warmer.", "yes"])
+    assert run.answer == "v2"
+
+
 class Site(LoopbackServer):
     def __init__(self):
         super().__init__()

@@ -56,9 +56,11 @@ class _Wiring:
     def loop(self, loop: Loop) -> object:
         self.work.use("loops")
         members = sorted(loop.members, key=self.plan.place.__getitem__)
-        return call(
-            "Loop", Code(self.work.name(loop.head)), [Code(self.work.name(member)) for member in members]
-        )
+        steps = [Code(self.work.name(member)) for member in members]
+        first = [[link.source, link.target] for link in loop.first_versions]
+        if first:
+            self.work.use("first_versions")
+        return call("Loop", Code(self.work.name(loop.head)), steps, *first)
 
     def graph(self) -> list[str]:
         self.lines = ["builder = StateGraph(State)"]
