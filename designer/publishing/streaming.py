@@ -31,6 +31,8 @@ class SureWords:
     def __init__(self, workflow: WorkflowSpec) -> None:
         self.sent = ""
         self._step = closing_step(workflow)
+        self._is_named_result = bool(workflow.result)
+        self._fired_at: set[str] = set()
         self._call: str | None = None
         self._heard: dict[str, str] = defaultdict(str)
 
@@ -39,7 +41,7 @@ class SureWords:
         for event in news["events"]:
             if self._call is None and self._is_the_answer(event):
                 self._call = event["path"]
-            if event["type"] == "run_resumed":
+            if event["type"] == "run_resumed" or self._ends_another_branch(event):
                 self._step = None
         for note in news["texts"]:
             if note["kind"] == "restart":
@@ -56,6 +58,16 @@ class SureWords:
             return None
         rest, self.sent = text[len(self.sent) :], text
         return rest
+
+    def _ends_another_branch(self, event: dict[str, Any]) -> bool:
+        """A step that leads nowhere shares the answer. Every such step ends before the last begins."""
+        if self._is_named_result or paths.in_sub_workflow(event.get("path", "")):
+            return False
+        if event["type"] == "routed":
+            fired = {arrow["to"] for arrow in event["arrows"] if arrow["fired"]}
+            self._fired_at |= fired
+            return not fired
+        return event["type"] == "node_skipped" and event["node"] in self._fired_at
 
     def _is_the_answer(self, event: dict[str, Any]) -> bool:
         if event["type"] != "effect_started" or event["effect"] != "model":

@@ -114,6 +114,24 @@ def test_a_draft_that_fails_its_gate_is_never_streamed(app, ai):
         assert streamed(ai, publish(app, workflow, model), []) == ["Wait, please"]
 
 
+@pytest.mark.parametrize(
+    "aside",
+    [{"then": {"to": "last", "if": "False"}}, {"then": "both"}],
+    ids=["no arrow fits", "a join is skipped"],
+)
+def test_an_answer_that_another_step_shares_is_sent_whole(app, ai, aside):
+    nodes = {
+        "first": {"instructions": "First.", "then": ["last", {"to": "both", "if": "False"}]},
+        "aside": {"instructions": "Aside.", **aside},
+        "both": {"instructions": "Both.", "join": "all", "then": "last"},
+        "last": {"instructions": "Last."},
+    }
+    script = {"First.": "One", "Aside.": "Two", "Last.": say("Three, slowly").chunked(2, delay=0.05)}
+    with ScriptedServer(script) as model:
+        name = publish(app, {"start": ["first", "aside"], "nodes": nodes}, model)
+        assert streamed(ai, name, []) == ["## aside\n\nTwo\n\n## last\n\nThree, slowly"]
+
+
 def test_an_answer_waits_for_its_approval(app, ai):
     workflow = approval()
     workflow["nodes"]["approve"]["then"] = []
