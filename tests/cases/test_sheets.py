@@ -65,6 +65,16 @@ def test_a_csv_gives_the_same_cases_however_it_was_saved(spec, rows, delimiter, 
     assert read_cases(as_text(rows, encoding, delimiter=delimiter), spec).cases == CASES
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_table_copied_with_its_code_fence_is_read_without_it(spec, newline):
+    def fenced(*rows):
+        return newline.join(["```csv", "Request,Answered by", *rows, "```", ""]).encode()
+
+    assert read_cases(fenced("It hangs,tech"), spec) == ([Case(input="It hangs", answered_by="tech")], [])
+    with pytest.raises(BadInput, match="Row 3: "):
+        read_cases(fenced("It hangs,nobody"), spec)
+
+
 def test_the_sheet_with_the_headings_is_the_one_that_is_read(spec):
     assert read_cases(as_book([["Read me"]], UNTIDY), spec) == (CASES, [])
 
