@@ -9,6 +9,7 @@ from designer.runs.models import Run
 from designer.runs.traffic import renames
 from orchestration.cases.case import HEADINGS, Case, clean
 from orchestration.drawing.tally import Tally
+from orchestration.engine import paths
 from orchestration.engine.events import Event
 from orchestration.engine.summary import summarize
 from orchestration.spec import WorkflowSpec
@@ -83,7 +84,7 @@ def case_from(run: Run) -> Case:
 def _what_people_said(events: list[Event]) -> list[str]:
     wants, lines = {}, []
     for event in events:
-        if event.get("effect") != "person" or "/#again" in event["path"]:
+        if event.get("effect") != "person" or paths.asks_to_repeat(event["path"]):
             continue
         if event["type"] == "effect_started":
             wants[event["path"]] = event["request"]["wants"]

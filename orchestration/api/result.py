@@ -107,7 +107,9 @@ class Result:
         """The conversation as its user saw it. Pass it to the next run to go on."""
         asked = [{"role": "user", "content": self.job.input}]
         answered = (
-            [{"role": "assistant", "content": as_text(self.output)}] if self.status == "finished" else []
+            [{"role": "assistant", "content": as_text(for_people(self.output))}]
+            if self.status == "finished"
+            else []
         )
         return [*self.job.messages, *asked, *answered]
 

@@ -12,7 +12,7 @@ from orchestration.engine.events import Event, Store
 from orchestration.engine.execution import Execution, Job, preflight
 from orchestration.engine.extensions import Extensions
 from orchestration.engine.logfile import LogFile, MemoryStore
-from orchestration.engine.values import as_text, plain
+from orchestration.engine.values import as_text, plain, require_storable
 from orchestration.errors import BadInput
 from orchestration.llm.client import Models
 from orchestration.llm.types import Client, Connection, Message
@@ -161,7 +161,10 @@ class Runner:
 
     def _job(self, workflow: WorkflowSpec) -> Job:
         options = self.options
-        variables = plain(dict(options.get("variables", {})))
+        given = dict(options.get("variables", {}))
+        # Text is refused, where `plain` would mend it unseen.
+        require_storable([value for value in given.values() if isinstance(value, str)])
+        variables = plain(given)
         if self._events:
             earlier = Job.from_events(self._events)
             if self.text not in ("", earlier.input) or any(

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr
 from orchestration.engine.beliefs import DEFAULT_DECAY, SHARED, Beliefs, starting_entries
 from orchestration.engine.events import Event
 from orchestration.engine.extensions import HandoffContext, PromptContext
-from orchestration.engine.values import plain
+from orchestration.engine.values import changes
 from orchestration.errors import BadInput
 from orchestration.formats.bundle import bundle, references
 from orchestration.formats.folders import Disk
@@ -156,10 +156,7 @@ class Workflow(WorkflowSpec):
         async def hook(played: Any, before: dict[str, Any]) -> dict[str, Any]:
             variables = copy.deepcopy(before)
             await call("The hook", function, copy.deepcopy(played), variables)
-            after = plain(variables)
-            return {
-                name: value for name, value in after.items() if name not in before or before[name] != value
-            }
+            return changes(before, variables)
 
         self._attached.extensions.after_round = hook
         return function

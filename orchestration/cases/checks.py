@@ -64,7 +64,7 @@ def reply_to(
 
 def _is_for_the_case(event: Event) -> bool:
     """Whether to repeat an interrupted program is for a real person to say."""
-    return event["effect"] == "person" and not event["path"].rpartition("/")[2].startswith("#again")
+    return event["effect"] == "person" and not paths.asks_to_repeat(event["path"])
 
 
 def _outcome(line: str, request: dict[str, Any]) -> dict[str, Any] | None:
@@ -105,7 +105,7 @@ def check(case: Case, workflow: WorkflowSpec, events: Sequence[Event]) -> Findin
 
 
 def _unanswered(question: Event, case: Case, workflow: WorkflowSpec) -> str | None:
-    node = paths.node_of(question["path"].partition(f"/{paths.INSIDE}/")[0])
+    node = paths.outer_node_of(question["path"])
     name, request = workflow.name_of(node), question["request"]
     if not _is_for_the_case(question):
         return f"“{name}” was interrupted, and a test does not repeat it. Run the case again."

@@ -81,6 +81,13 @@ class Context:
             return None
         return self.run.holders.get(self.node_id)
 
+    @property
+    def conversation(self) -> Sequence[Message]:
+        """What an agent here was told and answered before: by its caller, or else by the user."""
+        if self.arguments is not None:
+            return tuple(self.arguments["remembered"])
+        return () if self.scope.parent else self.run.messages
+
     def at(self, *parts: str) -> "Context":
         return replace(self, path=paths.join(self.path, *parts))
 
@@ -184,7 +191,7 @@ class Context:
                 return 1
         return None
 
-    def render(self, template: str, **more: Any) -> str:
+    def render(self, template: str, /, **more: Any) -> str:
         if not language.is_template(template):
             return template
         try:
@@ -202,7 +209,7 @@ class Context:
             return self.values([alone[1]]).get(alone[1])
         return self.render(template)
 
-    async def evaluate(self, expression: str, **more: Any) -> Any:
+    async def evaluate(self, expression: str, /, **more: Any) -> Any:
         expression = expression.strip()
         names = language.expression_names(expression)
         values = self.values(names - more.keys()) | {name: more[name] for name in names & more.keys()}

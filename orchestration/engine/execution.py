@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -115,9 +116,8 @@ class Execution:
 
     async def _work_until_ended(self) -> dict[str, Any]:
         run = self._run
-        seconds_left = run.allowance("#minutes", run.limits.minutes) * 60 - self._journal.history.seconds
-        clock = asyncio.get_running_loop().call_later(max(seconds_left, 0), self._out_of_time)
-        tasks = [asyncio.create_task(self._work()), asyncio.create_task(self._put_aside_when_idle())]
+        duties = (self._work(), self._put_aside_when_idle(), self._stop_when_out_of_time())
+        tasks = [asyncio.create_task(duty) for duty in duties]
         try:
             return await self._ending.get()
         except asyncio.CancelledError:
@@ -125,17 +125,21 @@ class Execution:
             raise
         finally:
             run.stopping = True
-            clock.cancel()
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
 
-    def _out_of_time(self) -> None:
+    async def _stop_when_out_of_time(self) -> None:
+        run, history = self._run, self._journal.history
+        allowed = run.allowance("#minutes", run.limits.minutes) * 60
+        worked = history.seconds
+        while worked < allowed:
+            await asyncio.sleep(max(allowed - worked, IDLE_CHECK_SECONDS))
+            worked = history.seconds + (0 if run.is_asking else time.time() - history.last_time)
         message = (
-            f"The run reached its limit of {self._run.limits.minutes:g} minutes. "
-            "Resume to allow as long again."
+            f"The run reached its limit of {run.limits.minutes:g} minutes. Resume to allow as long again."
         )
-        self._ending.put_nowait({"status": "stopped", "error": str(self._run.reached("#minutes", message))})
+        self._ending.put_nowait({"status": "stopped", "error": str(run.reached("#minutes", message))})
 
     async def _work(self) -> None:
         ending: dict[str, Any]

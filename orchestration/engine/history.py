@@ -27,15 +27,16 @@ class History:
         self.dollars = 0.0
         self.seconds = 0.0
         self.last_seq = 0
-        self._last_time = 0.0
+        self.last_time = 0.0
         for event in events:
             self.add(event)
 
     def add(self, event: Event) -> None:
         kind = event["type"]
-        if kind not in ("run_started", "run_resumed"):
-            self.seconds += event["t"] - self._last_time
-        self.last_seq, self._last_time = event["seq"], event["t"]
+        was_waiting = kind == "effect_finished" and event["effect"] == "person"
+        if kind not in ("run_started", "run_resumed") and not was_waiting:
+            self.seconds += event["t"] - self.last_time
+        self.last_seq, self.last_time = event["seq"], event["t"]
         if kind == "effect_started":
             self.unfinished[event["path"], event["hash"]] += 1
             self.parts.update(event.get("parts", ()))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from types import TracebackType
@@ -10,7 +11,7 @@ from typing import Any, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from orchestration.errors import BadInput
+from orchestration.errors import BadInput, Failure
 
 from .events import JOURNAL_VERSION, Event
 
@@ -38,6 +39,7 @@ class LogFile:
         self._lock = FileLock(f"{path}.lock", timeout=0)
         self._written = self._durable = 0
         self._syncing = asyncio.Lock()
+        self._fault: OSError | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -64,14 +66,15 @@ class LogFile:
             self.events = read_log(self.path)
             lines = self.path.read_bytes().splitlines(keepends=True)
             os.truncate(self.path, sum(map(len, _through(lines, len(self.events)))))
-        self._file = self.path.open("ab", buffering=0)
+        self._file = self.path.open("ab")
         if self._resume and not self.path.read_bytes().endswith(b"\n"):
             self._file.write(b"\n")
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._file.close()
+        with suppress(OSError):  # Only the rest of a line that `flush` has already reported.
+            self._file.close()
         self._release()
 
     def _release(self) -> None:
@@ -80,7 +83,14 @@ class LogFile:
             Path(self._lock.lock_file).unlink(missing_ok=True)
 
     def append(self, event: Event) -> None:
-        self._file.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
+        """Nothing is written after a line that was cut off, so the log can still be resumed."""
+        if self._fault:
+            return
+        try:
+            self._file.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
+            self._file.flush()
+        except OSError as error:
+            self._fault = error
         self._written += 1
 
     async def flush(self) -> None:
@@ -89,8 +99,14 @@ class LogFile:
         async with self._syncing:
             if self._durable < wanted:
                 written = self._written
-                await asyncio.to_thread(os.fsync, self._file.fileno())
+                try:
+                    await asyncio.to_thread(os.fsync, self._file.fileno())
+                except OSError as error:
+                    self._fault = error
                 self._durable = written
+        if self._fault:
+            problem = f"The log {self.path} cannot be written: {self._fault.strerror}."
+            raise Failure(f"{problem} Make room for it, then resume the run.", fatal=True)
 
 
 def _through(lines: list[bytes], number: int) -> list[bytes]:

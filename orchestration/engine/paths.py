@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 INSIDE = "#in"
+AGAIN = "#again"
 ESCAPES = str.maketrans({"%": "%25", "/": "%2F", "#": "%23"})
 
 
@@ -37,6 +38,16 @@ def in_sub_workflow(path: str) -> bool:
 def node_of(path: str) -> str:
     """The id of the innermost node that a path names."""
     return unquote(next(part for part in reversed(path.split("/")) if not part.startswith("#")))
+
+
+def outer_node_of(path: str) -> str:
+    """Like `node_of`, but all that happens in a sub-workflow belongs to the node that ran it."""
+    return node_of(path.partition(f"/{INSIDE}/")[0])
+
+
+def asks_to_repeat(path: str) -> bool:
+    """Whether a question is the run's own, about work that was interrupted."""
+    return path.rpartition("/")[2].startswith(AGAIN)
 
 
 def is_addressed_to_user(path: str) -> bool:

@@ -18,6 +18,7 @@ from .events import Event, OnLiveText
 from .extensions import Extensions
 from .journal import Journal, digest
 from .questions import AskPerson, Questions
+from .values import plain
 
 STOPPED = "It was stopped before it finished."
 
@@ -64,6 +65,11 @@ class Run:
         self._slots = asyncio.Semaphore(self.limits.parallel)
         self._terminal = asyncio.Lock()
 
+    @property
+    def is_asking(self) -> bool:
+        """Whether `ask_person` has yet to return."""
+        return self._terminal.locked()
+
     @contextmanager
     def working(self) -> Iterator[None]:
         """Wraps every wait that is not for a person. A run with none left can be put aside."""
@@ -106,7 +112,7 @@ class Run:
             if not self.journal.history.unfinished[effect.key]:
                 self._start(effect)
             began = time.monotonic()
-            answer = {"approved": True, "text": "", **await self._answer_to(effect)}
+            answer = plain({"approved": True, "text": "", **await self._answer_to(effect)})
             ended = self._end(effect, "effect_finished", began, outcome=answer)
             with self.working():
                 await self.journal.store.flush()
@@ -133,7 +139,9 @@ class Run:
         question = "This was interrupted, and may already have taken effect. Run it again?"
         shown = "\n".join(f"{key}: {value}" for key, value in effect.request.items() if value)
         request = {"wants": "approval", "ask": question, "show": shown, "choices": []}
-        answer = await self.ask(paths.join(effect.path, f"#again{interruptions}"), effect.node, request)
+        answer = await self.ask(
+            paths.join(effect.path, f"{paths.AGAIN}{interruptions}"), effect.node, request
+        )
         if not answer["approved"]:
             refusal = "It was interrupted, and a person chose not to run it again."
             _outcome_of(self._end(effect, "effect_failed", time.monotonic(), error=refusal, fatal=False))
@@ -179,7 +187,7 @@ class Run:
         try:
             return self._end(effect, "effect_finished", began, outcome=await work())
         except Failure as failure:
-            return self._end(effect, "effect_failed", began, error=str(failure), fatal=failure.fatal)
+            return self._end(effect, "effect_failed", began, error=plain(str(failure)), fatal=failure.fatal)
         except asyncio.CancelledError:
             self._end(
                 effect, "effect_failed", began, error=STOPPED if self.stopping else cut_off, fatal=False

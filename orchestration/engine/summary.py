@@ -90,8 +90,8 @@ class Summary:
         self._questions.pop(event["path"], None)
         if event["effect"] == "person":
             return
-        outer, nested, _ = event["path"].partition(f"/{paths.INSIDE}/")
-        owner = self.by_node[paths.node_of(outer) if nested else event["node"]]
+        path = event["path"]
+        owner = self.by_node[paths.outer_node_of(path) if paths.in_sub_workflow(path) else event["node"]]
         owner.seconds += event["seconds"]
         if usage := paid_usage(event):
             self.usage.add(usage)

@@ -15,7 +15,7 @@ from .extensions import FunctionTool
 from .kinds import Offer, kind_of
 from .state import MEMORY
 from .transfer import CARGO, Transfer
-from .values import as_text, plain
+from .values import as_text, changes, plain
 from .work import run_node
 
 LONGEST_MEMORY_ENTRY = 8192
@@ -142,10 +142,7 @@ def _function_tool(tool: FunctionTool) -> Tool:
         async def work() -> dict[str, Any]:
             variables = copy.deepcopy(before)
             result = await tool.call(arguments, variables, context.run.extensions.deps)
-            after = plain({**variables, **result.variables})
-            changed = {
-                name: value for name, value in after.items() if name not in before or before[name] != value
-            }
+            changed = changes(before, {**variables, **result.variables})
             return {"value": plain(result.value), "variables": changed, "hand_off_to": result.hand_off_to}
 
         result = await context.effect(

@@ -11,6 +11,7 @@ from .base import Name, Part, Texts, setting
 
 FieldType = Literal["text", "long_text", "number", "whole_number", "yes_no", "choice", "list"]
 
+LARGEST_INTEGER = 2**63 - 1
 JSON_TYPES: dict[FieldType, str] = {
     "text": "string",
     "long_text": "string",
@@ -48,14 +49,27 @@ class Input(Part):
             python_type, wanted = TYPED_INPUTS[self.type]
             try:
                 adapter = TypeAdapter[Any](python_type, config={"allow_inf_nan": False})
-                return adapter.validate_python(value.strip() if isinstance(value, str) else value)
+                typed = adapter.validate_python(value.strip() if isinstance(value, str) else value)
             except ValidationError:
                 raise BadInput(f"“{label}” must be {wanted}, not “{value}”.") from None
+            if isinstance(typed, int) and abs(typed) > LARGEST_INTEGER:
+                raise BadInput(f"“{label}” is too large for a whole number. Ask for it as text.")
+            return typed
         if self.type == "choice" and str(value) not in self.choices:
             raise BadInput(f"“{label}” must be one of {', '.join(self.choices)}, not “{value}”.")
         if self.type == "list" and not isinstance(value, list):
             return [line.strip() for line in str(value).splitlines() if line.strip()]
         return value
+
+    def for_a_model(self, name: str) -> "OutputField":
+        """The same question, for a model that calls the workflow."""
+        return OutputField(
+            name=name,
+            type=self.type,
+            description=". ".join(filter(None, [self.label, self.help])),
+            choices=self.choices if self.type == "choice" else [],
+            required=self.default is None,
+        )
 
 
 class OutputField(Part):

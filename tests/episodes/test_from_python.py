@@ -9,7 +9,7 @@ from orchestration import Agent, Belief, CallsheetError, Episode, Plateau, Workf
 from orchestration.api import background
 from tests.docs.reference import DOCS
 from tests.docs.test_docs import blocks
-from tests.episodes.games import DILEMMA, game, prices
+from tests.episodes.games import DILEMMA, game, prices, pushes
 from tests.support.running import python
 from tests.support.scripted import ScriptedServer, call
 
@@ -135,3 +135,8 @@ def test_the_guides_programs_run(tmp_path):
         )
     assert done.returncode == 0, done.stderr
     assert done.stdout == "".join(blocks(page, "text"))
+
+
+def test_the_next_turn_of_a_chat_gets_the_summary_and_not_every_round():
+    result = game({"a": pushes(1), "b": pushes(2)}).run("Play")
+    assert result.messages[-1]["content"] == result.output["summary"]

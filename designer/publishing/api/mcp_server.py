@@ -71,16 +71,7 @@ def _tools(request: WorkspaceRequest) -> list[types.Tool]:
 def _tool(publication: Publication) -> types.Tool:
     spec = publication.spec
     fields = [OutputField(name="input", description="The request, with all that it needs to know.")]
-    fields += [
-        OutputField(
-            name=name,
-            type=field.type,
-            description=". ".join(filter(None, [field.label, field.help])),
-            choices=field.choices if field.type == "choice" else [],
-            required=field.default is None,
-        )
-        for name, field in spec.inputs.items()
-    ]
+    fields += [field.for_a_model(name) for name, field in spec.inputs.items()]
     return types.Tool(
         name=publication.name,
         title=publication.title,

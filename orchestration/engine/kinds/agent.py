@@ -35,11 +35,8 @@ async def offer(context: Context, node: Agent) -> list[Offer]:
 
 
 async def perform(context: Context, node: Agent) -> Outcome:
-    if context.arguments is not None:
-        earlier = context.arguments["remembered"]
-    else:
-        earlier = () if context.scope.parent else context.run.messages
-    return await Chain(context, [*earlier, user(await prompts.opening(context, node))]).follow(node)
+    opening = user(await prompts.opening(context, node))
+    return await Chain(context, [*context.conversation, opening]).follow(node)
 
 
 class Chain:

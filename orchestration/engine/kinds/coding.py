@@ -52,14 +52,9 @@ async def perform(context: Context, node: Agent) -> Outcome:
 
 async def _brief(context: Context, node: Agent) -> str:
     """A session starts empty and has no system prompt, so all that it needs goes into one message."""
-    earlier = (
-        context.arguments["remembered"]
-        if context.arguments
-        else ()
-        if context.scope.parent
-        else context.run.messages
+    conversation = "\n\n".join(
+        f"{message['role']}: {as_text(message.get('content'))}" for message in context.conversation
     )
-    conversation = "\n\n".join(f"{message['role']}: {as_text(message.get('content'))}" for message in earlier)
     fields = json.dumps(object_schema(node.output)) if node.output else ""
     return prompts.paragraphs(
         await prompts.standing_instructions(context, node),

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestration.engine.context import Context, Outcome
-from orchestration.engine.values import plain
+from orchestration.engine.values import changes, plain
 from orchestration.errors import Failure
 from orchestration.spec import Python
 from orchestration.spec.signatures import VARIABLES, read_main
@@ -38,10 +38,7 @@ async def run_main(context: Context, code: str, arguments: Mapping[str, Any]) ->
     async def work() -> dict[str, Any]:
         timeout = context.scope.workflow.nodes[context.node_id].timeout
         returned = await sandbox.run_main(code, dict(arguments), seconds=timeout)
-        before, after = arguments.get(VARIABLES, {}), plain(returned.variables or {})
-        changed = {
-            name: value for name, value in after.items() if name not in before or before[name] != value
-        }
+        changed = changes(arguments.get(VARIABLES, {}), returned.variables or {})
         return {"value": plain(returned.value), "variables": changed}
 
     outcome: dict[str, Any] = await context.effect(

@@ -20,17 +20,7 @@ async def offer(context: Context, node: SubWorkflow) -> list[Offer]:
 
 def offer_of(node: SubWorkflow, inner: WorkflowSpec) -> Offer:
     fields = [OutputField(name="input", description="The request for it to work on.")]
-    fields += [
-        OutputField(
-            name=name,
-            type=field.type,
-            description=field.help or field.label,
-            choices=field.choices,
-            required=field.default is None,
-        )
-        for name, field in inner.inputs.items()
-        if name not in node.inputs
-    ]
+    fields += [field.for_a_model(name) for name, field in inner.inputs.items() if name not in node.inputs]
     return Offer(object_schema(fields), inner.description)
 
 
@@ -70,5 +60,5 @@ def _request(context: Context, node: SubWorkflow) -> str:
     if node.input:
         return context.render(node.input)
     if context.arguments is not None:
-        return as_text(context.arguments["input"])
+        return as_text(context.arguments.get("input"))
     return as_text(context.local["item"] if "item" in context.local else context.previous_output())
