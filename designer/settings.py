@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 
 from designer import environment
-from orchestration.assets import folder
+from orchestration.assets import fingerprint, folder
 from orchestration.errors import BadInput
 
 DATA_FOLDER = environment.data_folder()
@@ -134,13 +134,13 @@ IDLE_TRANSACTION_SECONDS = max(LEASE_SECONDS, 10)
 # Where to look for a local Ollama to offer, or "off".
 OLLAMA_URL = environment.text("CALLSHEET_OLLAMA_URL", "http://127.0.0.1:11434")
 
-STATIC_URL = "/static/"
+# The address changes with the files' content, so a browser can keep them without asking again.
+STATIC_URL = f"/static/{fingerprint('static')}/"
 STATICFILES_DIRS = [folder("static")]
 WHITENOISE_USE_FINDERS = True
 # On one's own computer, files may be upgraded under a running server.
 WHITENOISE_AUTOREFRESH = not PUBLIC_URL
-# File names carry no hash, so a browser has to ask again to see an upgrade.
-WHITENOISE_MAX_AGE = 0
+WHITENOISE_MAX_AGE = 0 if DEBUG else 7 * 24 * 3600
 
 # Browsers share cookies between ports, so each installation names its own.
 SESSION_COOKIE_NAME = "callsheet_" + hashlib.sha256(f"cookie {SECRET_KEY}".encode()).hexdigest()[:8]
