@@ -1,6 +1,8 @@
 # Every target sets up what it needs, in .venv and .cache.
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests and benchmarks start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow lint pin
 

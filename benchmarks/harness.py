@@ -46,7 +46,7 @@ def python_of(peer: str) -> Path:
         progress(f"Installing {peer} in {folder.relative_to(ROOT)}")
         uv = [find_uv_bin(), "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        subprocess.run([*uv, "pip", "sync", "--python", python, pins], check=True)
+        subprocess.run([*uv, "pip", "sync", "--compile-bytecode", "--python", python, pins], check=True)
         installed.write_text(pins.read_text())
     return python
 

@@ -16,7 +16,7 @@ from orchestration.engine.events import Event
 
 from . import queue, recording
 from .live import CHANGED, live
-from .models import Entry, Run, Status, encode
+from .models import Run, Status, encode
 
 # How long events that nobody waits for may gather.
 GATHER_SECONDS = 0.03
@@ -33,6 +33,7 @@ class Journal:
 
     def __init__(self, writer: "Writer", run: Run, history: list[Event], answered: Collection[UUID]) -> None:
         self.writer, self.run_id, self.epoch = writer, run.id, run.epoch
+        self.key = Run._meta.pk.get_db_prep_value(run.id, connection)
         self.events = list(history)
         # Questions whose answers the execution started with.
         self.answered = answered
@@ -123,27 +124,21 @@ class Writer:
 
 
 def commit(batch: Batch) -> None:
-    with transaction.atomic():
-        rows = (
-            Run.objects.select_for_update()
-            .filter(id__in=[journal.run_id for journal in batch])
-            .order_by("id")
+    # SQL by hand, since every model call waits for this, and the ORM is slow to build it.
+    with transaction.atomic(), connection.cursor() as cursor:
+        lock = "FOR UPDATE" if connection.features.has_select_for_update else ""
+        cursor.execute(
+            f"SELECT id, epoch FROM runs_run WHERE id IN ({', '.join(['%s'] * len(batch))}) "
+            f"AND status = 'running' ORDER BY id {lock}",
+            [journal.key for journal in batch],
         )
-        leases = {
-            (run_id, epoch)
-            for run_id, epoch, status in rows.values_list("id", "epoch", "status")
-            if status == Status.RUNNING
-        }
-        held = {
-            journal: events for journal, events in batch.items() if (journal.run_id, journal.epoch) in leases
-        }
-        entries = [
-            Entry(run_id=journal.run_id, seq=event["seq"], line=line)
-            for journal, events in held.items()
-            for event, line in events
-        ]
+        leases = set(cursor.fetchall())
+        held = {journal: batch[journal] for journal in batch if (journal.key, journal.epoch) in leases}
         # A commit whose answer was lost is sent again. Under one lease, the same number is the same event.
-        Entry.objects.bulk_create(entries, ignore_conflicts=True)
+        cursor.executemany(
+            "INSERT INTO runs_entry (run_id, seq, line) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+            [(journal.key, event["seq"], line) for journal in held for event, line in held[journal]],
+        )
         for journal, events in held.items():
             for event, _ in events:
                 _follow(journal, event)
