@@ -1,7 +1,6 @@
 """CSV and xlsx files as rows of text. No cell that is written can become a formula."""
 
 import csv
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from datetime import datetime, time
@@ -10,8 +9,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
+from orchestration.cells import defused, restored
 from orchestration.errors import BadInput
-from orchestration.formats.reading import MAX_FILE_BYTES, MEGABYTE, without_fence
+from orchestration.formats.reading import MEGABYTE, require_size, without_fence
 
 MAX_UNPACKED_BYTES = 20 * MEGABYTE
 MAX_ROWS = 20_000  # With the empty ones, over all sheets.
@@ -19,9 +19,6 @@ MAX_COLUMNS = 200
 DELIMITERS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-# Wherever a cell could begin, even for a spreadsheet that splits the file at another delimiter.
-FORMULA = re.compile(r"(^|[;\t\n])(?='*[=+\-@])")
-DEFUSED = re.compile(r"(^|[;\t\n])'(?='*[=+\-@])")
 
 Rows = list[list[str]]
 
@@ -34,8 +31,7 @@ class Grid(NamedTuple):
 
 def read(content: bytes, fit: Callable[[Rows], int]) -> Grid:
     """`fit` scores rows by their headings, which settles the sheet of a workbook and a CSV's delimiter."""
-    if len(content) > MAX_FILE_BYTES:
-        raise BadInput(f"This file is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB.")
+    require_size(len(content))
     if content.startswith(OLD_EXCEL):
         raise BadInput("This is an old .xls file, or has a password. Save it as plain .xlsx or CSV.")
     if not content.startswith(b"PK\x03\x04"):
@@ -62,7 +58,7 @@ def _read_csv(content: bytes, fit: Callable[[Rows], int]) -> Grid:
             StringIO(without_fence(text), newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
         )
         for row in islice(reader, MAX_ROWS + 1):
-            rows.append([DEFUSED.sub(r"\1", cell) for cell in row[: MAX_COLUMNS + 1]])
+            rows.append([restored(cell) for cell in row[: MAX_COLUMNS + 1]])
     except csv.Error:
         raise BadInput(
             f"Row {len(rows) + 1} has a quotation mark out of place, or a cell that is too long. "
@@ -120,9 +116,7 @@ def _require_few(rows: int) -> None:
 def as_csv(rows: Rows) -> bytes:
     """An apostrophe keeps a cell from being a formula. Reading takes it off again."""
     text = StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-        [FORMULA.sub(r"\1'", cell) for cell in row] for row in rows
-    )
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(defused, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 

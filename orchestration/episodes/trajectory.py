@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from orchestration.cells import defused
 from orchestration.engine import paths
 from orchestration.engine.events import Event
 from orchestration.engine.values import as_text, plain
@@ -16,7 +17,6 @@ from orchestration.errors import BadInput
 KEYS = ("round", "environment", "actions", "rewards", "total", "beliefs")
 COLUMNS = {"environment": "environment", "actions": "move", "rewards": "reward"}
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
-FORMULA_MARKS = ("=", "+", "-", "@")
 
 Trajectory = Sequence[Mapping[str, Any]]
 
@@ -61,10 +61,9 @@ def _cells(column: str, value: Any) -> Iterator[tuple[str, Any]]:
         for key, inner in value.items():
             yield from _cells(f"{column}.{key}", inner)
     elif isinstance(value, int | float):
-        yield column, value
+        yield defused(column), value
     else:
-        text = as_text(value)
-        yield column, f"'{text}" if text.lstrip().startswith(FORMULA_MARKS) else text
+        yield defused(column), defused(as_text(value))
 
 
 WRITERS = {"csv": as_csv, "jsonl": as_jsonl}

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -44,6 +45,7 @@ def test_the_trade_negotiation_gives_its_table_on_the_command_line(tmp_path):
     assert table[40] == [0.784, 1, 0.665, 2.449]
     assert (output["rounds"], output["stop_reason"], output["equilibrium"]["nash"]) == (40, "cap", None)
     assert list(output["environment"].values()) == [0, 1, 0.75, 0.62, 1]
+    assert re.search(r"It ended at .+ 0, .+ 1, .+ 0\.75, .+ 0\.62, .+ 1\. ", output["summary"])
     saved = [json.loads(line) for line in (tmp_path / "rounds.jsonl").read_text().splitlines()]
     assert saved == [played | {"beliefs": []} for played in output["trajectory"]]
 
@@ -242,3 +244,8 @@ def test_a_shared_playback_has_the_rounds_but_no_beliefs_or_reward_rules():
     assert '"rewards":{"usa":0.67' in html
     assert "resist stricter" not in html
     assert "weights" not in html
+
+
+def test_no_formula_appears_where_a_spreadsheet_splits_at_semicolons():
+    played = {"round": 1, "environment": {}, "actions": {"a;=1": "x;=2"}, "rewards": {}, "total": 0}
+    assert as_csv([played]).splitlines() == ["\ufeffround,move.a;'=1,total", "1,x;'=2,0"]
