@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from django.db import transaction
 from django.http import Http404
+from pydantic import BaseModel
 
 from designer.runs.traffic import added_up, renames
 from designer.workflows.models import Workflow
@@ -22,7 +22,7 @@ FORMATS = {
 }
 
 
-class Uploaded(NamedTuple):
+class Uploaded(BaseModel):
     added: int
     kept: int
     removed: int
@@ -85,7 +85,7 @@ def upload(workflow: Workflow, content: bytes, *, replace: bool) -> Uploaded:
             StoredCase.objects.filter(id__in=removed).delete()
             StoredCase.objects.bulk_update(kept, ["place"])
         StoredCase.objects.bulk_create(added)
-    return Uploaded(len(added), len(kept), len(removed), notes)
+    return Uploaded(added=len(added), kept=len(kept), removed=len(removed), notes=notes)
 
 
 def download(workflow: Workflow, format: str) -> tuple[bytes, str]:

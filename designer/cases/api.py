@@ -30,13 +30,6 @@ class CaseOut(Case):
     id: UUID
 
 
-class Uploaded(BaseModel):
-    added: int
-    kept: int
-    removed: int
-    notes: list[str]
-
-
 class NewBatch(Waiting):
     cases: list[UUID] | None = Field(None, description="The cases to run. All of them, if left out.")
     connection: Name = Field("", description="Use this connection for every agent and the judge.")
@@ -90,13 +83,13 @@ def delete_case(request: WorkspaceRequest, case_id: UUID) -> Respond[None]:
     return Respond(204, None)
 
 
-@router.post("/workflows/{workflow_id}/cases/file", response=Uploaded)
+@router.post("/workflows/{workflow_id}/cases/file", response=actions.Uploaded)
 def upload_cases(
     request: WorkspaceRequest, workflow_id: UUID, file: File[UploadedFile], replace: bool = False
-) -> dict[str, Any]:
+) -> actions.Uploaded:
     """Takes CSV or xlsx. With `replace`, cases that are not in the file are deleted."""
     workflow = workflow_or_404(request, workflow_id)
-    return actions.upload(workflow, file.read(MAX_FILE_BYTES + 1), replace=replace)._asdict()
+    return actions.upload(workflow, file.read(MAX_FILE_BYTES + 1), replace=replace)
 
 
 @router.get("/workflows/{workflow_id}/cases/file")

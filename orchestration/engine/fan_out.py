@@ -76,7 +76,7 @@ async def _items(context: Context, each: ForEach) -> list[Any]:
     try:
         source = await context.evaluate(each.in_) if each.in_ else None
         if source is None and each.file and not context.run.rehearsal:
-            from .kinds.folders import read_file
+            from .kinds.files import read_file
 
             source = await read_file(context.at("#manifest"), context.render(each.file))
         return _as_list(source, each.in_ or each.file)

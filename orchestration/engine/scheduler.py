@@ -14,6 +14,7 @@ from orchestration.errors import Failure, Halt
 from orchestration.spec import START, Person
 from orchestration.spec.arrows import DEFAULT_REPEATS
 from orchestration.spec.plan import Link, Loop, Plan, Step, Unit
+from orchestration.wording import counted
 
 from . import paths
 from .context import Context, Outcome, Produced
@@ -237,8 +238,8 @@ class Scheduler:
     def _spent(self, link: Link, context: Context, repeats: int) -> Failure:
         name = self.workflow.name_of
         message = (
-            f"The loop from {name(link.source)} back to {name(link.target)} used up its {repeats} "
-            f"repeat{'s' * (repeats != 1)}. "
+            f"The loop from {name(link.source)} back to {name(link.target)} used up its "
+            f"{counted(repeats, 'repeat')}. "
             "Allow more, or set the arrow to carry on."
         )
         failure = context.reached(f"#repeats:{paths.part_for(link.id)}", message)

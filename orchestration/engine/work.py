@@ -132,7 +132,7 @@ async def checked(context: Context, node: BaseNode, attempt: Attempt) -> Outcome
 async def _complete(context: Context, node: BaseNode, attempt: Attempt) -> Outcome:
     outcome = await _in_time(context, node, attempt)
     if node.required_files and not outcome.handoff and not context.run.rehearsal:
-        from .kinds.folders import require_files
+        from .kinds.files import require_files
 
         await require_files(context.at("#files").having(outcome.state), node)
     return outcome

@@ -64,7 +64,8 @@ def test_an_upload_is_all_or_nothing(workflow):
     with pytest.raises(BadInput):
         actions.upload(workflow, b"Request,Answered by\nc,\nd,Sales", replace=True)
     assert [case.input for case in cases(workflow)] == ["a", "b"]
-    assert actions.upload(workflow, b"Request\nc\nb", replace=True) == (1, 1, 1, [])
+    done = actions.upload(workflow, b"Request\nc\nb", replace=True)
+    assert (done.added, done.kept, done.removed, done.notes) == (1, 1, 1, [])
     assert [case.input for case in cases(workflow)] == ["c", "b"]
 
 

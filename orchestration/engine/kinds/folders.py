@@ -1,7 +1,6 @@
 """Where a step works on this computer, and what becomes of its files when the run ends."""
 
 import asyncio
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,10 +11,8 @@ from orchestration.engine.context import Context
 from orchestration.engine.run import Run
 from orchestration.engine.state import State
 from orchestration.errors import Failure
-from orchestration.spec import BaseNode
 from orchestration.spec.nodes import WorksInFolder
 from orchestration.tools import git
-from orchestration.tools.network import MAX_BYTES
 from orchestration.tools.worktrees import Repository, in_turn, name_for
 
 # A step keeps its worktree through all of these.
@@ -119,7 +116,7 @@ class Place:
             folder = _made_home(self.context.run)
         for template in self.node.required_files:
             with suppress(OSError):
-                _inside(folder, self.context.render(template)).parent.mkdir(parents=True, exist_ok=True)
+                inside(folder, self.context.render(template)).parent.mkdir(parents=True, exist_ok=True)
         return folder
 
     def recorded(self) -> dict[str, str]:
@@ -137,59 +134,11 @@ class Place:
         return self.context.state.with_worktree(self.context.node_id, worktree)
 
 
-def _inside(folder: Path, name: str) -> Path:
+def inside(folder: Path, name: str) -> Path:
     path = (folder / name.replace("\0", "")).resolve()
     if not path.is_relative_to(folder.resolve()):
         raise Failure(f"“{name}” is outside the workflow's folder.")
     return path
-
-
-def _candidates(context: Context, name: str) -> Iterator[Path]:
-    for folder in [*map(Path, reversed(earlier_worktrees(context))), home_of(context.run)]:
-        with suppress(OSError):
-            if (path := _inside(folder, name)).exists():
-                yield path
-
-
-async def require_files(context: Context, node: BaseNode) -> None:
-    names = [context.render(template) for template in node.required_files]
-    own = context.state.worktrees.get(context.node_id)
-
-    async def check() -> list[str]:
-        missing = [
-            name
-            for name in names
-            if not (_inside(Path(own), name).exists() if own else any(_candidates(context, name)))
-        ]
-        if missing:
-            raise Failure(f"It did not produce {git.listed(missing)}, in {own or home_of(context.run)}.")
-        return names
-
-    await context.effect(
-        "file", {"required": names, "after": earlier_worktrees(context)}, check, harmless=True
-    )
-
-
-async def read_file(context: Context, name: str) -> str:
-    """A file that an earlier step made, that is in the workflow's folder, or that travels with it."""
-
-    def read() -> str:
-        path = next((path for path in _candidates(context, name) if path.is_file()), None)
-        if path is None:
-            if name in context.scope.files:
-                return context.scope.files[name]
-            raise Failure(f"There is no file “{name}” in the workflow's folder or among its files.")
-        if path.stat().st_size > MAX_BYTES:
-            raise Failure(f"“{name}” is larger than {MAX_BYTES // 10**6} MB, which is the most that is read.")
-        try:
-            return str(context.run.host.scrub(path.read_text(encoding="utf-8-sig")))
-        except UnicodeError:
-            raise Failure(f"“{name}” is not UTF-8 text. Save it as UTF-8.") from None
-        except OSError as error:
-            raise Failure(f"“{name}” cannot be read: {error.strerror}.") from None
-
-    request = {"read": name, "after": earlier_worktrees(context)}
-    return str(await context.effect("file", request, lambda: asyncio.to_thread(read), harmless=True))
 
 
 async def finish(run: Run, state: State | None) -> None:
