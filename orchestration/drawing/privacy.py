@@ -49,6 +49,8 @@ def _public(event: Event) -> Event:
         public.pop("input", None)
     if event["type"] == "guardrail":
         public["reason"] = ""
+    if event["type"] in ("limit", "notice"):
+        public["text"] = HIDDEN_ERROR
     if public.get("error"):
         public["error"] = HIDDEN_ERROR
     if "outcome" in public and event["effect"] not in ("model", "person"):

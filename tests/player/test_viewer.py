@@ -73,6 +73,16 @@ def test_a_public_viewer_holds_no_prompt_variable_or_thinking(run, private):
     assert [text for text in private if text in public] == []
 
 
+@pytest.mark.parametrize("blocking", ["true", "false"])
+def test_a_public_viewer_does_not_tell_what_a_failed_check_wanted(blocking):
+    workflow = on_scripted_model(
+        "nodes: {a: {gate: {contains: SECRET, retries: 0, blocking: " + blocking + "}}}"
+    )
+    events = record(workflow, "x")
+    assert any("SECRET" in event.get("text", "") for event in events)
+    assert "SECRET" not in viewer_html(workflow, events, public=True)
+
+
 def test_html_in_a_log_is_never_trusted():
     [event] = present([{**triage()[1][-1], "output": "plain", "html": "<img src=x>"}])
     assert "html" not in event
