@@ -1,5 +1,6 @@
 """How rounds came out: in sentences, and as a run's output."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from orchestration.wording import counted
@@ -23,10 +24,12 @@ def figure(value: float) -> str:
     return f"{value + 0:,.4f}".rstrip("0").removesuffix(".")
 
 
-def summary(rounds: Rounds) -> str:
+def summary(rounds: Rounds, labels: Mapping[str, str]) -> str:
     totals = ", ".join(f"{rounds.names[key]} {figure(total)}" for key, total in rounds.totals.items())
     stopped = STOPS[rounds.stop_reason].format(rounds=counted(len(rounds.trajectory), "round"))
-    return " ".join([stopped, *_about_equilibrium(rounds), f"Total rewards: {totals}."])
+    values = ", ".join(f"{label} {figure(rounds.environment[name])}" for name, label in labels.items())
+    reached = [f"It ended at {values}."] if values else []
+    return " ".join([stopped, *reached, *_about_equilibrium(rounds), f"Total rewards: {totals}."])
 
 
 def _about_equilibrium(rounds: Rounds) -> list[str]:
@@ -45,9 +48,10 @@ def _about_equilibrium(rounds: Rounds) -> list[str]:
     ]
 
 
-def output_of(rounds: Rounds) -> dict[str, Any]:
+def output_of(rounds: Rounds, labels: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """`labels` names the values of the environment that the summary tells."""
     return {
-        "summary": summary(rounds),
+        "summary": summary(rounds, labels or {}),
         "rounds": len(rounds.trajectory),
         "stop_reason": rounds.stop_reason,
         "equilibrium": rounds.verdict,

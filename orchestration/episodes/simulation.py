@@ -22,11 +22,12 @@ REHEARSED_ROUNDS = 5
 
 async def simulate(context: Context, simulation: Simulation) -> Outcome:
     rounds = Simulated(context, simulation)
+    labels = {name: quantity.label or name for name, quantity in simulation.environment.items()}
     if not context.scope.parent:
-        context.run.output_so_far = lambda: report.output_of(rounds)
+        context.run.output_so_far = lambda: report.output_of(rounds, labels)
     while not rounds.stop_reason:
         await rounds.play_round()
-    return Outcome(report.output_of(rounds), rounds.context.state)
+    return Outcome(report.output_of(rounds, labels), rounds.context.state)
 
 
 class Simulated(Rounds):
