@@ -61,7 +61,9 @@ export function tell(run, event, span) {
         ),
       });
     case "routed": {
-      const plain = event.arrows.every((arrow) => arrow.fired && !arrow.condition && !arrow.spent);
+      // An approval has been told already, and says which way the run goes.
+      const isApproval = work?.effects.at(-1)?.started.request?.wants === "approval";
+      const plain = event.arrows.every((arrow) => (arrow.fired || isApproval) && !arrow.condition && !arrow.spent);
       const choice = work?.effects.findLast((effect) => effect.started.request?.purpose === "decision");
       return plain || add("routed", { effect: choice });
     }

@@ -164,7 +164,7 @@ const TELLERS = {
     return [
       [
         who(name(event.node)),
-        taken.length ? [verb("then", "leads to"), who(taken.join(", "))] : ": no arrow matched",
+        taken.length ? [verb("then", "leads to"), who(taken.join(", "))] : " leads no further",
       ],
       () =>
         el(

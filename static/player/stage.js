@@ -3,6 +3,7 @@
 import { createViewport } from "../drawing/viewport.js";
 import { fromServer, setText, svgEl } from "./dom.js";
 import { brief, counted, dotted, duration, number, tokenWords, usageOf } from "./format.js";
+import { turnAt } from "./rounds.js";
 
 const MOST_DOTS = 24;
 const LOOKING_AROUND_MS = 5000;
@@ -85,6 +86,10 @@ function standing(player, works, children) {
   }
   if (last.handedAt > moment && last.ended?.type === "node_failed")
     return { state: last.ended.stopped ? "stopped" : "failed", facts };
+  // A reward fails after its participant's move is done.
+  const ending = run.endingAt(moment);
+  if (ending?.status === "failed" && ending.error_node === last.node && last.sheet === run.sheets[0] && turnAt(last.path))
+    return { state: "failed", facts };
   const reused = effects.length && effects.every((effect) => effect.ended?.reused);
   return reused
     ? { state: "reused", facts: usage.saved.tokens ? `saved ${tokenWords(usage.saved)}` : "not run again" }

@@ -34,7 +34,7 @@ function buttons(beat, player) {
     player.data.actions &&
     !player.live &&
     work &&
-    (result || beat.kind === "handoff" || beat.kind === "node_failed");
+    (result || beat.kind === "handoff" || (beat.kind === "node_failed" && !beat.event.upstream));
   const inspect = () => player.dispatchEvent(new CustomEvent("inspect", { detail: effect }));
   return el(
     "div.p-actions",

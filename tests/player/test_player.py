@@ -353,3 +353,14 @@ def test_a_phone_needs_no_sideways_scrolling(show):
     expect(caption(page)).to_contain_text("Step 5 of 6")
     expect(node(page, "tech")).to_be_in_viewport(ratio=0.9)
     assert page.evaluate("document.querySelector('.player').scrollWidth") == 360
+
+
+def test_a_reward_that_fails_marks_its_participants_card(show):
+    workflow = on_scripted_model("""
+        simulation: {environment: {price: {start: 0}}}
+        start: [buyer, seller]
+        nodes: {buyer: {kind: fixed}, seller: {kind: fixed, reward: {formula: 1 / price}}}
+    """)
+    page = show(workflow, record(workflow))
+    expect(node(page, "seller")).to_have_attribute("data-state", "failed")
+    expect(node(page, "buyer")).to_have_attribute("data-state", "done")
