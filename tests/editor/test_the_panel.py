@@ -114,6 +114,18 @@ def test_an_uploaded_file_travels_with_the_workflow(app, page):
     editor.select("step")
     with page.expect_file_chooser() as chooser:
         editor.press("Upload a file for Or a script")
-    chooser.value.set_files({"name": "go.py", "mimeType": "text/plain", "buffer": b"\xef\xbb\xbfprint(1)\r\n"})
+    chooser.value.set_files(
+        {"name": "go.py", "mimeType": "text/plain", "buffer": b"\xef\xbb\xbfprint(1)\r\n"}
+    )
     expect(editor.panel.get_by_label("Or a script", exact=True)).to_have_value("go.py")
     assert editor.saved.files == {"go.py": "print(1)\n"}
+
+
+def test_the_panel_keeps_its_text_boxes_while_the_run_form_is_open_and_after(app, page):
+    editor = Editor(app, page, STEPS)
+    editor.select("writer")
+    with page.expect_response("**/runs.css"):
+        page.get_by_role("button", name="Run", exact=True).click()
+    page.wait_for_function("() => document.querySelector('#dialog link').sheet")
+    page.keyboard.press("Escape")
+    expect(editor.box("Instructions")).to_be_visible()
