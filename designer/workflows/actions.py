@@ -121,6 +121,11 @@ def take_from_bin(workflow: Workflow) -> None:
     workflow.save(update_fields=["deleted_at"])
 
 
+def delete_from_bin(workflow: Workflow) -> None:
+    """Its history, runs, test cases and links go with it."""
+    Workflow.objects.filter(id=workflow.id, deleted_at__isnull=False).delete()
+
+
 def bundled(revision: Revision) -> WorkflowSpec:
     """The revision with the latest revision of every stored workflow that it runs, however deep."""
 

@@ -153,7 +153,7 @@ def _edit(scene: Scene, subject: Subject, selection: Selection, command: Command
         case "add_connected", [source]:
             return nodes.add_connected(spec, command.kind, source, command.arrow)
         case "connect", [source, target]:
-            return arrows.connect(spec, source, command.arrow, target)
+            return arrows.draw(spec, source, command.arrow, target)
         case "delete", _ if chosen:
             return nodes.remove(spec, chosen)
         case "duplicate", _ if chosen:
@@ -214,6 +214,9 @@ def _set(scene: Scene, subject: Subject, command: Command) -> Edit:
     control = values.control_of(slot)
     if control == "preset":
         spec, value = with_chosen_model(scene.spec, value, scene.workspace_preset)
+        subject = Subject(spec, subject.node_id, subject.edge)
+    elif control == "list_picker" and not command.raw:
+        spec, value = nodes.with_list_field(scene.spec, value)
         subject = Subject(spec, subject.node_id, subject.edge)
     edit = settings.set_value(subject, command.path, value)
     if subject.edge and control == "node":

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from orchestration.errors import BadInput
 from orchestration.spec import START, Agent, Decision, Input, Preset, WorkflowSpec
 from orchestration.spec.checks import check
+from orchestration.spec.plan import plan
 from orchestration.spec.problems import Problem
 
 from . import actions
@@ -26,7 +27,9 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
         spec, missing = actions.bundled(scene.workflow.head), []
     except BadInput as error:
         spec, missing = scene.spec, [Problem("error", "missing_workflow", str(error))]
-    found = [*missing, *_model_problems(scene), *check(spec)] if spec.nodes else []
+    found = (
+        [*missing, *_model_problems(scene), *check(spec), *_result_problems(scene.spec)] if spec.nodes else []
+    )
     return spec, sorted(found, key=lambda problem: problem.severity != "error")
 
 
@@ -42,6 +45,27 @@ def _model_problems(scene: Scene) -> Iterator[Problem]:
         if message and message not in seen:
             seen.add(message)
             yield Problem("error", "no_model", message, node_id, "model")
+
+
+def _result_problems(spec: WorkflowSpec) -> Iterator[Problem]:
+    """A review loop that ends on its reviewer gives the remarks as the result, not the work."""
+    reviewers = {
+        key
+        for key, node in spec.nodes.items()
+        if isinstance(node, Agent) and len(node.then) == 1 and node.then[0].if_ and node.then[0].to != key
+    }
+    if spec.result or not reviewers:
+        return
+    try:
+        loops = list(plan(spec).loops())
+    except BadInput:
+        return
+    for link in (link for loop in loops if not loop.outgoing for link in loop.back):
+        if link.source in reviewers and isinstance(spec.nodes[link.target], Agent):
+            message = (
+                f"The run ends here, so the result is this answer and not {spec.name_of(link.target)}’s."
+            )
+            yield Problem("warning", "ends_on_reviewer", message, link.source, name=link.target)
 
 
 def _presets_used(node: Any) -> Iterator[str]:
@@ -81,6 +105,9 @@ def remedy(scene: Scene, problem: Problem) -> Remedy | None:
             return Remedy("Use the default model", {"op": "set", "path": problem.field, **here})
         case "unknown_name" if (name := problem.name) and name not in spec.nodes:
             return Remedy(f"Ask for “{name}” on the Run form", {"op": "add_input", "name": name})
+        case "ends_on_reviewer" if problem.name:
+            command = {"op": "set", "path": "result", "values": [problem.name], "selection": {}}
+            return Remedy(f"Make {spec.name_of(problem.name)}’s answer the result", command)
         case "endless_loop" if problem.edge:
             return Remedy("Go round 3 times, then carry on", {"op": "limit_loop", **on_arrow})
     return None

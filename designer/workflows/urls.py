@@ -26,6 +26,7 @@ of_one_workflow = [
 urlpatterns = [
     path("", library.home, name="home"),
     path("bin/", library.show_bin, name="bin"),
+    path("bin/empty", library.empty_bin, name="empty_bin"),
     path("examples/<slug:slug>", library.from_example, name="example"),
     path("workflows/new", library.new, name="new"),
     path("workflows/import", files.import_, name="import"),

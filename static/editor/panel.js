@@ -157,6 +157,9 @@ panel.addEventListener("keydown", (event) => {
 // The caret stays in its box while Insert is pressed.
 panel.addEventListener("mousedown", (event) => event.target.closest("[data-insert]") && event.preventDefault());
 panel.addEventListener("click", ({ target }) => {
+  const fold = target.closest("summary")?.parentElement;
+  // A fold near the bottom would open out of sight.
+  if (fold && !fold.open) requestAnimationFrame(() => fold.scrollIntoView({ block: "nearest" }));
   if (target.closest("[data-insert]")) offerInsert(target);
   if (target.closest("[data-attach]")) attach(target.closest("[data-field]"));
 });

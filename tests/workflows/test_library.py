@@ -36,6 +36,15 @@ def test_rename_duplicate_bin_and_restore(client, store):
     assert client.get(url).context["workflow"].head.spec().name == "Help desk"
 
 
+def test_emptying_the_bin_deletes_only_what_was_shown_in_it(client, store):
+    shown, later, live = store(), store(), store()
+    client.post(f"{shown.get_absolute_url()}discard")
+    assert f'name="shown" value="{shown.id}"' in client.get("/bin/").text
+    client.post(f"{later.get_absolute_url()}discard")
+    client.post("/bin/empty", {"shown": [shown.id, live.id, "nonsense"]})
+    assert set(Workflow.objects.all()) == {later, live}
+
+
 def test_the_home_page_asks_the_same_queries_for_many_workflows(client, store):
     counts = []
     for more in (1, 8):

@@ -11,6 +11,8 @@ MENDABLE = {
     "unknown name": "nodes: {a: {instructions: '{{ topic }}'}}",
     "unknown preset": "nodes: {a: {instructions: A, gate: {judge: Good, model: gone}}}",
     "no way out": "nodes: {a: {instructions: A, then: [b]}, b: {instructions: B, then: [a]}}",
+    "the reviewer's remarks as the result": "nodes: {a: {instructions: A, then: [b]}, "
+    "b: {instructions: B, then: [{to: a, if: \"'no' in output\"}]}}",
     "no model": "models: {m: {connection: gone, model: x}}\nnodes: {a: {instructions: A}}",
 }
 

@@ -168,3 +168,32 @@ def test_the_first_node_can_be_drawn_from_start_and_start_can_be_moved(tab):
     assert (tab.spec.starts, tab.spec.nodes["person"].then[0].to) == (["person"], "billing")
     tab.do("delete", "person")
     assert tab.spec.starts == ["billing"]
+
+
+DESK = "nodes: {draft: {then: [approve]}, approve: {kind: person}, send: {}}"
+
+
+def test_an_arrow_back_from_an_approval_is_for_a_rejection_and_one_onward_is_not(open_tab):
+    tab = open_tab(DESK)
+    for target in ("draft", "send"):
+        tab.do("connect", "approve", target, arrow="then")
+    assert [arrow.rejected for arrow in tab.spec.nodes["approve"].then] == [True, False]
+
+
+def test_a_person_is_asked_for_the_question_first(open_tab):
+    panel = open_tab(DESK).do("look", "approve")["panel"]
+    assert panel.index('data-field="ask"') < panel.index('data-field="description"')
+    assert "good at" not in panel
+
+
+@pytest.mark.parametrize(("node", "decides"), [("{", False), ("{kind: decision, choose: Which, ", True)])
+def test_an_arrows_words_are_called_a_label_where_nobody_chooses_by_them(open_tab, node, decides):
+    tab = open_tab("nodes: {a: " + node + "then: [b]}, b: {}}")
+    assert ("It decides nothing" not in tab.do("look", edge="then:0:a")["panel"]) == decides
+
+
+def test_repeating_over_an_agents_answer_makes_it_answer_with_a_list(open_tab):
+    tab = open_tab("nodes: {plan: {then: [work]}, work: {}}")
+    assert "The formula below" not in tab.set("work", "for_each.in", "plan")["panel"]
+    assert tab.spec.nodes["work"].for_each.in_ == "plan['items']"
+    assert [field.type for field in tab.spec.nodes["plan"].output] == ["list"]

@@ -13,11 +13,13 @@ from orchestration.spec import (
     ArrowKind,
     BaseNode,
     Edge,
+    Person,
     Then,
     WorkflowSpec,
     edge_id,
 )
 from orchestration.spec.checks import refusal
+from orchestration.spec.plan import handoff_targets, reach
 
 from .edit import Edit, Selection
 
@@ -95,6 +97,19 @@ def connect(spec: WorkflowSpec, source: str, kind: ArrowKind, target: str, like:
     arrows = [*getattr(spec.nodes[source], kind), ARROW_TYPES[kind].model_validate(settings | {"to": target})]
     selection = Selection(edge=edge_id(source, kind, len(arrows) - 1))
     return Edit(with_settings(spec, source, **{kind: arrows}), summary, selection)
+
+
+def draw(spec: WorkflowSpec, source: str, kind: ArrowKind, target: str) -> Edit:
+    """Adds an arrow drawn by hand. One from an approval back to an earlier step is meant for a rejection."""
+
+    def onward(node_id: str) -> list[str]:
+        steps = [arrow.to for arrow in spec.nodes[node_id].then if arrow.to in spec.nodes]
+        return steps + handoff_targets(spec, node_id)
+
+    node = spec.nodes.get(source)
+    is_approval = isinstance(node, Person) and node.approves
+    sends_back = is_approval and target in spec.nodes and source in reach([target], onward)
+    return connect(spec, source, kind, target, Then(to=target, rejected=True) if sends_back else None)
 
 
 def disconnect(spec: WorkflowSpec, edge: Edge) -> Edit:

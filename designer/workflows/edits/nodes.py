@@ -5,7 +5,18 @@ from itertools import count
 from typing import Any
 
 from orchestration.errors import BadInput
-from orchestration.spec import MAX_NODES, NODE_TYPES, START, Agent, ArrowKind, BaseNode, Edge, WorkflowSpec
+from orchestration.spec import (
+    MAX_NODES,
+    NODE_TYPES,
+    START,
+    Agent,
+    ArrowKind,
+    BaseNode,
+    Edge,
+    OutputField,
+    WorkflowSpec,
+)
+from orchestration.spec.names import reference
 from orchestration.spec.patterns import PATTERNS
 from orchestration.spec.renaming import named_in_code, rename
 
@@ -175,3 +186,13 @@ def _last(spec: WorkflowSpec) -> str:
 
 def _named(spec: WorkflowSpec, node_ids: Sequence[str]) -> str:
     return f"“{spec.name_of(node_ids[0])}”" if len(node_ids) == 1 else f"{len(node_ids)} nodes"
+
+
+def with_list_field(spec: WorkflowSpec, chosen: str) -> tuple[WorkflowSpec, str]:
+    """Free text cannot be repeated over, so an agent whose answer is chosen gets a list field to fill."""
+    for node_id, node in spec.nodes.items():
+        is_free_text = isinstance(node, Agent) and not (node.output or node.for_each or node.coding_agent)
+        if is_free_text and reference(node_id) == chosen:
+            listing = with_settings(spec, node_id, output=[OutputField(name="items", type="list")])
+            return listing, f"{chosen}['items']"
+    return spec, chosen

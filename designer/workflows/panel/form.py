@@ -14,6 +14,7 @@ from orchestration.spec import (
     Arrow,
     BaseNode,
     Belief,
+    Decision,
     Http,
     Mcp,
     Part,
@@ -69,7 +70,7 @@ class Field:
 def form_of(slot: Slot, scene: Scene, *, without: tuple[str, ...] = ()) -> Form:
     """A part's settings: the common ones first, and the rest folded by group."""
     groups: dict[str, list[Slot]] = {"": []}
-    for child in sorted(slot.children(), key=simulation.field_rank):
+    for child in sorted(slot.children(), key=lambda child: _field_rank(child, scene)):
         if child.step not in without and _is_shown(child, scene):
             is_off = child.step == "simulation" and child.value is None
             groups.setdefault(child.label if is_off else child.group, []).append(child)
@@ -96,8 +97,8 @@ def field_of(slot: Slot, scene: Scene) -> Field:
         if control in ("part", "entries", "simulation", "environment", "amounts")
         else values.as_text(slot.value)
     )
-    if slot.field_is(BaseNode, "description") and scene.node_id in spec.participants:
-        made.label, made.help = "Description", "Shown on the drawing."
+    if _is_only_shown(slot, scene):
+        made.label, made.help = wording.ONLY_SHOWN[attribute]
     match control:
         case "part":
             made.form = form_of(slot, scene)
@@ -171,6 +172,23 @@ def _is_shown(slot: Slot, scene: Scene) -> bool:
         return not slot.is_default
     applies = wording.applies(slot.owner, slot.setting.attribute) and simulation.applies(slot, scene)
     return applies or not slot.is_default
+
+
+def _is_only_shown(slot: Slot, scene: Scene) -> bool:
+    """Whether words that a model reads elsewhere are, here, only for the drawing."""
+    if slot.field_is(Then, "when"):
+        return not wording.picks_an_arrow(scene.node)
+    if not slot.field_is(BaseNode, "description"):
+        return False
+    is_called = any(edge.kind == "calls" and edge.arrow.to == scene.node_id for edge in scene.spec.edges())
+    return scene.node_id in scene.spec.participants or (
+        isinstance(scene.node, Person | Decision) and not is_called
+    )
+
+
+def _field_rank(slot: Slot, scene: Scene) -> int:
+    comes_last = _is_only_shown(slot, scene) and scene.node_id not in scene.spec.participants
+    return 2 if comes_last else simulation.field_rank(slot)
 
 
 def _fold_rank(title: str) -> int:

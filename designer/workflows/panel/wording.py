@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from orchestration.spec import ArrowKind, Http, Input, OutputField, Part
+from orchestration.spec import ArrowKind, BaseNode, Decision, Http, Input, OutputField, Part, Person
 
 CHOICES: dict[str, dict[Any, str]] = {
     "type": {"yes_no": "Yes or no", "choice": "One of several choices"},
@@ -47,6 +47,14 @@ FOLD_ORDER = ("Inputs", "Models", "Persona", "Task and expected output", "Answer
 # An agent has many folds. These are for few people, and go inside Advanced.
 RARE_FOR_AGENTS = ("Memory", "Files", "Coding agent", "Beliefs")
 
+ONLY_SHOWN = {
+    "description": ("Description", "Shown on the drawing."),
+    "when": (
+        "Label",
+        "Shown on the drawing. It decides nothing. For a model to choose by words, let a Decision choose.",
+    ),
+}
+
 WEB_SETTINGS = {
     "request": {"url", "method", "query", "headers", "fields", "body"},
     "read_page": {"url", "headers"},
@@ -74,6 +82,13 @@ def choice_label(attribute: str, value: Any) -> str:
     own = CHOICES.get(attribute, {}).get(value) or ANYWHERE.get(value)
     text = str(value).replace("_", " ")
     return own or text[:1].upper() + text[1:]
+
+
+def picks_an_arrow(node: BaseNode | None) -> bool:
+    """Whether a person or a model chooses among this node's `then` arrows by their words."""
+    if isinstance(node, Person):
+        return node.wants == "choice" or (not node.wants and bool(node.choices))
+    return isinstance(node, Decision) and bool(node.choose)
 
 
 def applies(part: Part, attribute: str) -> bool:

@@ -121,3 +121,14 @@ def restore(request: WorkspaceRequest, workflow_id: UUID) -> HttpResponse:
     actions.take_from_bin(workflow)
     messages.success(request, f"Restored “{workflow.name}”.")
     return redirect("workflows:home")
+
+
+@require_POST
+def empty_bin(request: WorkspaceRequest) -> HttpResponse:
+    """Deletes only what the page showed, not what a colleague has put there since."""
+    shown = set(request.POST.getlist("shown"))
+    for workflow in _listed(request, binned=True):
+        if str(workflow.id) in shown:
+            actions.delete_from_bin(workflow)
+    messages.success(request, "Deleted for good.")
+    return redirect("workflows:bin")
