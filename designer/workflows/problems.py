@@ -28,7 +28,7 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
     except BadInput as error:
         spec, missing = scene.spec, [Problem("error", "missing_workflow", str(error))]
     found = (
-        [*missing, *_model_problems(scene), *check(spec), *_result_problems(scene.spec)] if spec.nodes else []
+        [*missing, *_model_problems(scene), *check(spec), *_loop_problems(scene.spec)] if spec.nodes else []
     )
     return spec, sorted(found, key=lambda problem: problem.severity != "error")
 
@@ -47,25 +47,32 @@ def _model_problems(scene: Scene) -> Iterator[Problem]:
             yield Problem("error", "no_model", message, node_id, "model")
 
 
-def _result_problems(spec: WorkflowSpec) -> Iterator[Problem]:
-    """A review loop that ends on its reviewer gives the remarks as the result, not the work."""
-    reviewers = {
-        key
-        for key, node in spec.nodes.items()
-        if isinstance(node, Agent) and len(node.then) == 1 and node.then[0].if_ and node.then[0].to != key
-    }
-    if spec.result or not reviewers:
+def _loop_problems(spec: WorkflowSpec) -> Iterator[Problem]:
+    """Loops that run, but not as whoever drew them would expect."""
+    if not any(arrow.if_ or arrow.loop is not None for node in spec.nodes.values() for arrow in node.then):
         return
     try:
-        loops = list(plan(spec).loops())
+        steps = plan(spec)
     except BadInput:
         return
-    for link in (link for loop in loops if not loop.outgoing for link in loop.back):
-        if link.source in reviewers and isinstance(spec.nodes[link.target], Agent):
-            message = (
-                f"The run ends here, so the result is this answer and not {spec.name_of(link.target)}’s."
-            )
-            yield Problem("warning", "ends_on_reviewer", message, link.source, name=link.target)
+    name = spec.name_of
+    for loop in steps.loops():
+        for link in loop.back:
+            reviewer, writer = spec.nodes[link.source], spec.nodes[link.target]
+            is_review = isinstance(reviewer, Agent) and isinstance(writer, Agent) and reviewer is not writer
+            is_last = not (spec.result or loop.outgoing or reviewer.then[1:])
+            if is_review and is_last and link.arrow.if_:
+                message = f"The run ends here, so the result is this answer and not {name(link.target)}’s."
+                yield Problem("warning", "ends_on_reviewer", message, link.source, name=link.target)
+        if any(link.arrow.loop is not None for link in loop.back):
+            continue
+        for link in (link for unit in loop.body for link in unit.outgoing):
+            if link.arrow.loop is not None and link.target in loop.members and link not in loop.back:
+                message = (
+                    f"This loop starts at {name(loop.head)}, so its repeats are counted on the arrow that "
+                    f"leads there from {name(loop.back[0].source)}. Set the limit on that one."
+                )
+                yield Problem("warning", "misplaced_limit", message, link.source, "then", link.id)
 
 
 def _presets_used(node: Any) -> Iterator[str]:

@@ -29,3 +29,16 @@ def test_a_workspace_without_a_model_is_told_once_and_offered_one(tab):
     problems = tab.do("look")["problems"]
     assert problems.count("none is set up yet") == 1
     assert "/connections/new?next=" in problems
+
+
+@pytest.mark.parametrize(
+    ("first", "is_told"), [("{handoffs: [billing]}", True), ("{then: [billing]}", False)]
+)
+def test_a_limit_on_an_arrow_that_does_not_count_the_repeats_is_pointed_out(open_tab, first, is_told):
+    tab = open_tab(f"""
+        nodes:
+          triage: {first}
+          billing: {{then: [approve]}}
+          approve: {{kind: person, then: [{{to: billing, rejected: true, loop: 2}}]}}
+    """)
+    assert ("Set the limit on that one" in tab.do("look")["problems"]) == is_told
