@@ -40,6 +40,7 @@ class Outcome:
     state: State
     answered_by: str | None = None
     rejected: bool = False
+    edited: bool = False  # by the person who approved it
     # The label that a person or a model picked, and all those on offer.
     chosen: str | None = None
     choices: Sequence[str] = ()

@@ -66,7 +66,7 @@ class Scheduler:
         return self._result(state)
 
     def _result(self, state: State) -> Outcome:
-        if (named := self.workflow.result) in state.outputs:
+        if (named := self.workflow.result) in state.outputs and not self._is_overruled(named, state):
             answered_by = self.ran[named][0].answered_by if named in self.ran else named
             return Outcome(state.outputs[named].value, state, answered_by)
         last = [
@@ -76,6 +76,14 @@ class Scheduler:
         ]
         output = under_names((self.workflow.name_of(step_id), outcome.output) for step_id, outcome in last)
         return Outcome(output, state, last[0][1].answered_by if len(last) == 1 else None)
+
+    def _is_overruled(self, named: str, state: State) -> bool:
+        """Whether a person edited or rejected at an approval that followed the step's last output."""
+        return any(
+            (outcome.rejected or outcome.edited) and outcome.state.outputs.get(named) == state.outputs[named]
+            for step_id, (outcome, _) in self.ran.items()
+            if step_id != named
+        )
 
     async def _run_units(
         self, units: Sequence[Unit], given: Signals, context: Context, spent: frozenset[Link]

@@ -23,6 +23,13 @@ def test_a_run_waits_once_other_branches_are_done_and_goes_on_with_the_edited_te
     assert play(workflow, resume=waiting, ask=lambda _: "hello")[0].output == "sent hello"
 
 
+def test_a_named_result_gives_way_to_a_person_who_edits_or_rejects_it():
+    approve = {"kind": "person", "then": [{"to": "sorry", "rejected": True}]}
+    nodes = {"draft": constant("hi", then=["approve"]), "approve": approve, "sorry": constant("No.")}
+    for answer, result in [(True, "hi"), ("hello", "hello"), (False, "No.")]:
+        assert play(flow(nodes, result="draft"), ask=lambda _, said=answer: said)[0].output == result
+
+
 def test_a_rejection_with_no_arrow_stops_the_run_and_resume_asks_again():
     workflow = flow({"approve": APPROVE, "send": SEND})
     stopped, _ = play(workflow, ask=lambda _: {"approved": False, "text": "Too blunt."})

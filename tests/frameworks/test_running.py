@@ -82,6 +82,12 @@ def test_a_rejection_sends_work_back_to_the_agent_that_took_over(target, tmp_pat
     assert run.answer == "v2"
 
 
+def test_a_named_result_gives_way_to_a_person_s_edit(target, tmp_path):
+    workflow = cases.sent_back().model_copy(update={"result": "billing"})
+    script = [call("transfer_to_billing"), "v1"]
+    assert compare(workflow, target, script, folder=tmp_path, typed=["yes: Edited."]).answer == "Edited."
+
+
 class Site(LoopbackServer):
     def __init__(self):
         super().__init__()

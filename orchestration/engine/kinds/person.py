@@ -62,9 +62,10 @@ async def _approval(context: Context, node: Person, question: str, subject: obje
             "approval", question, shown
         )
         if answer["approved"]:
-            is_edited = answer["text"].strip() and answer["text"].split() != shown.split()
+            is_edited = answer["text"].split() not in ([], shown.split())
             output = answer["text"] if is_edited else subject
-            return Outcome(f"Approved: {as_text(output)}" if context.arguments else output, context.state)
+            output = f"Approved: {as_text(output)}" if context.arguments else output
+            return Outcome(output, context.state, edited=is_edited)
     verdict = f"Rejected. {answer['text']}".strip()
     if not has_way_on:
         raise context.reached("#rejected", verdict, stops=True)
