@@ -1,17 +1,19 @@
 """What runs need of a workspace's connections, and everything that changes one."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db import connection as database
 from django.db.models import QuerySet
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from designer.accounts.models import Workspace
 from orchestration.errors import BadInput
-from orchestration.llm import routing, types
+from orchestration.llm import routing
 from orchestration.llm.addresses import normalise
 from orchestration.llm.client import Models
 from orchestration.llm.providers import plain_kind
@@ -21,7 +23,7 @@ from orchestration.tools.host import Host
 from orchestration.tools.search_services import SEARCH_SERVICES
 
 from . import kinds
-from .models import AllowedHost, AllowedProgram, Connection, Secret, WorkFolder
+from .models import Connection, WorkFolder
 from .policy import require_may_use
 from .sealing import seal, unseal
 
@@ -30,6 +32,14 @@ Line = Annotated[
     StringConstraints(strip_whitespace=True, max_length=10_000, pattern=r"^[^\x00]*$"),
     BeforeValidator(lambda text: "" if text is None else text),
 ]
+
+# One query, by hand, since every run asks it twice.
+_REACH = """
+SELECT 'program', fingerprint, '', '' FROM connections_allowedprogram WHERE workspace_id = %s
+UNION ALL SELECT 'host', host, '', '' FROM connections_allowedhost WHERE workspace_id = %s
+UNION ALL SELECT 'folder', path, '', '' FROM connections_workfolder WHERE workspace_id = %s
+UNION ALL SELECT 'secret', name, host, sealed FROM connections_secret WHERE workspace_id = %s
+"""
 
 
 class Settings(BaseModel):
@@ -48,14 +58,6 @@ class Settings(BaseModel):
     default_model: Line = Field("", title="Model", max_length=500)
 
 
-def connections_of(workspace: Workspace) -> dict[str, types.Connection]:
-    allowed_hosts = AllowedHost.of(workspace.id)
-    return {
-        connection.name: connection.endpoint(allowed_hosts)
-        for connection in Connection.objects.filter(workspace=workspace)
-    }
-
-
 def model_connections(workspace: Workspace) -> QuerySet[Connection]:
     return Connection.objects.filter(workspace=workspace).exclude(kind__in=SEARCH_SERVICES)
 
@@ -70,23 +72,35 @@ def work_folder(workspace: Workspace) -> Path:
     """Where the workspace's programs run and its file lists are read."""
     if chosen := WorkFolder.objects.filter(workspace=workspace).values_list("path", flat=True):
         return Path(chosen[0])
+    return _own_folder(workspace)
+
+
+def _own_folder(workspace: Workspace) -> Path:
     folder: Path = settings.DATA_FOLDER / "work" / str(workspace.id)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
 def host_for(workspace: Workspace) -> Host:
-    allowed = set(AllowedProgram.objects.filter(workspace=workspace).values_list("fingerprint", flat=True))
+    rows: defaultdict[str, list[list[str]]] = defaultdict(list)
+    with database.cursor() as cursor:
+        cursor.execute(_REACH, [Workspace._meta.pk.get_db_prep_value(workspace.id, database)] * 4)
+        for kind, *row in cursor.fetchall():
+            rows[kind].append(row)
+    programs, hosts, folders = (tuple(row[0] for row in rows[kind]) for kind in ("program", "host", "folder"))
     return Host(
-        workdir=work_folder(workspace),
-        allows_program=lambda program: program.fingerprint in allowed,
-        allowed_hosts=tuple(AllowedHost.of(workspace.id)),
+        workdir=Path(folders[0]) if folders else _own_folder(workspace),
+        allows_program=lambda program: program.fingerprint in programs,
+        allowed_hosts=hosts,
         secrets={
-            secret.name: secrets.Secret(opened["value"], secret.host)
-            for secret in Secret.objects.filter(workspace=workspace)
-            if (opened := unseal(secret.sealed))
+            name: secrets.Secret(opened["value"], host)
+            for name, host, sealed in rows["secret"]
+            if (opened := unseal(sealed))
         },
-        connections=connections_of(workspace),
+        connections={
+            connection.name: connection.endpoint(hosts)
+            for connection in Connection.objects.filter(workspace=workspace)
+        },
     )
 
 

@@ -103,8 +103,10 @@ def start_run(
     request: WorkspaceRequest, workflow_id: UUID, body: NewRun, key: str | None = IDEMPOTENCY_KEY
 ) -> dict[str, Any]:
     def start() -> Run:
+        workflow = workflow_or_404(request, workflow_id)
+        workflow.head.workflow = workflow  # Spares two queries.
         return actions.start(
-            workflow_or_404(request, workflow_id).head,
+            workflow.head,
             request.user,
             input=body.input,
             variables=body.variables,
