@@ -34,7 +34,7 @@ def test(file: Path, cases: Path, **given: Any) -> None:
     from orchestration.cases.checks import unreached
     from orchestration.cases.local import Suite
     from orchestration.drawing.tally import dollars
-    from orchestration.drawing.text import counted
+    from orchestration.wording import counted
 
     workflow = load_workflow(file, given)
     options = run_options(workflow, given)

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 from orchestration.spec.base import START
 from orchestration.spec.workflow import WorkflowSpec
+from orchestration.wording import counted
 
 from .facts import about, facts
 from .icons import icon
 from .layout import CARD_HEIGHT, CARD_WIDTH, Box
-from .text import counted, escape, width_of, wrap
+from .text import escape, width_of, wrap
 
 if TYPE_CHECKING:
     from orchestration.spec.checks import Problem

@@ -2,8 +2,7 @@
 
 from orchestration.spec.nodes import Agent, BaseNode, Decision, Fixed, Http, Mcp, Person, Program, Python
 from orchestration.spec.workflow import SubWorkflow, WorkflowSpec
-
-from .text import counted
+from orchestration.wording import counted
 
 WEB_ACTIONS = {
     "request": "Makes a web request",

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from orchestration.engine.events import Event
 from orchestration.spec.base import START
 from orchestration.spec.workflow import WorkflowSpec
+from orchestration.wording import counted
 
 from .svg import draw, links_of
 from .tally import Tally, dollars
-from .text import counted
 
 
 def draw_comparison(

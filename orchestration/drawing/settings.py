@@ -6,8 +6,9 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from orchestration.spec.workflow import WorkflowSpec
+from orchestration.wording import counted
 
-from .text import counted, escape
+from .text import escape
 from .words import KIND_WORDS, condition_words
 
 

@@ -53,7 +53,3 @@ def wrap(text: str, size: float, width: float, most: int = 1) -> list[str]:
         lines.append(rest[:end])
         rest = rest[end:]
     return [*lines, rest] if rest or not lines else lines
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,7 +1,7 @@
 """How rounds came out: in sentences, and as a run's output."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from orchestration.wording import counted
 
@@ -61,7 +61,7 @@ def output_of(rounds: Rounds, labels: Mapping[str, str] | None = None) -> dict[s
     }
 
 
-def is_simulated(output: Any) -> bool:
+def is_simulated(output: Any) -> TypeGuard[dict[str, Any]]:
     return isinstance(output, dict) and output.keys() == {*OUTPUT_KEYS}
 
 
