@@ -10,11 +10,11 @@ run: .venv/.app
 	$(BIN)/callsheet serve $(ARGS)
 
 test: browser
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # Faults, fuzzing, and the wheel and git URL in empty environments.
 test-slow: browser
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 # The server's tests again, faults and fuzzing included, on a PostgreSQL and a Redis of their own.
 .PHONY: test-services

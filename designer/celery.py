@@ -1,5 +1,6 @@
 """Celery carries a run's wake-up. The database is the queue of record, so one may be lost or doubled."""
 
+import gc
 import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -58,6 +59,8 @@ def start_worker() -> None:
     consuming = threading.Thread(target=consumer.start, name="celery", daemon=True)
     _workers.append((worker, consuming))
     consuming.start()
+    # All that is loaded by now stays, so full collections need not pause requests to walk it.
+    gc.freeze()
     consumer.timer.call_repeatedly(LOOK_AT_TESTS_SECONDS, advance_tests.run)  # type: ignore[union-attr]
 
 

@@ -11,6 +11,7 @@ from orchestration.spec.workflow import WorkflowSpec
 from .svg import draw, links_of
 from .text import NOT_XML
 
+QUICK_PIXELS = 4_000_000
 MOST_PIXELS = 40_000_000
 LONGEST_SIDE = 30_000
 # An image reader takes the first of these that is installed.
@@ -48,11 +49,12 @@ def to_svg(workflow: WorkflowSpec) -> str:
 
 
 def to_png(workflow: WorkflowSpec) -> bytes:
-    """At twice the drawing's size, or less where that would be too large to open."""
+    """At twice the drawing's size, or less where that would be slow to make or too large to open."""
     import resvg_py
 
     svg, width, height = _standalone(workflow)
-    zoom = min(2, math.sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height))
+    sharp = max(1, math.sqrt(QUICK_PIXELS / (width * height)))
+    zoom = min(2, sharp, math.sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height))
     return resvg_py.svg_to_bytes(svg_string=svg, zoom=zoom)
 
 

@@ -105,7 +105,10 @@ def test_any_schedule_gives_the_same_result(seed):
         asyncio.run(compare(server))
 
 
-@pytest.mark.parametrize("seed", range(30, 40))
+# Two of the seeds make long runs, and every event is another crash to try.
+@pytest.mark.parametrize(
+    "seed", [*range(30, 37), 38, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (37, 39))]
+)
 def test_a_crash_at_any_event_gives_the_same_result_and_repeats_no_finished_call(seed):
     workflow = random_workflow(seed)
 

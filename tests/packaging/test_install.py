@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.app import App
 from tests.support.scripted import ScriptedServer, walk
+from tests.support.stacks import SQLITE
 from tests.support.teams import connect
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -51,7 +52,7 @@ def test_the_main_job(source, tmp_path, monkeypatch, browser):
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
     assert str(environment) in output_of(python, "-c", "import designer; print(designer.__file__)")
-    with ScriptedServer(walk("Restart it.")) as server, App(tmp_path / "data") as app:
+    with ScriptedServer(walk("Restart it.")) as server, App(tmp_path / "data", stack=SQLITE) as app:
         connect(app, server)
         workflow = app.api(
             "/workflows", {"source": (ROOT / "fixtures/workflows/support-triage.yaml").read_text()}
