@@ -58,7 +58,7 @@ class Callsheet:
         page.locator(f"[data-node=n{place}]").dispatch_event("click")
         painted(page, f"#panel:not([inert]) #panel-node[value=n{place}]")
         page.fill("#panel .title", f"Renamed {place}")
-        painted(page, f"[data-node=renamed_{place}]")
+        painted(page, "[data-node] .name", f"Renamed {place}")
 
     def store_chain(self, size: int, model_url: str) -> None:
         connection = {"name": "model", "kind": "openai_compatible", "base_url": model_url, "api_key": KEY}

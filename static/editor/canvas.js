@@ -3,6 +3,7 @@ import { createViewport } from "../drawing/viewport.js";
 import { on, state } from "./session.js";
 
 const START = "__start__";
+const NAME_WIDTH = 150;
 export const canvas = document.getElementById("canvas");
 canvas.addEventListener("viewport:change", ({ detail }) => {
   document.getElementById("zoom").textContent = `${Math.round(detail.scale * 100)}%`;
@@ -33,6 +34,15 @@ function showSelection() {
   if (!line) return;
   const { x, y } = line.getPointAtLength(line.getTotalLength());
   overlay("circle", { class: "tip", cx: x, cy: y, r: 7 });
+}
+
+/** Shows a name as it is typed, if it fits on the selected card's one line. The server draws any other. */
+export function previewName(name) {
+  const text = state.selection.nodes.length === 1 && selected()[0]?.querySelector(".name:not(.long)");
+  if (!text || !name.trim()) return;
+  const drawn = text.textContent;
+  text.textContent = name;
+  if (text.getComputedTextLength() > NAME_WIDTH) text.textContent = drawn;
 }
 
 let redrawLater = null;

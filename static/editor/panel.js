@@ -1,5 +1,6 @@
 // Saves the panel's fields as they are typed, and redraws the panel without ever touching unsaved typing.
 import { toast } from "../app/toast.js";
+import { previewName } from "./canvas.js";
 import { offerInsert, textOf } from "./chips.js";
 import { morphChildren } from "./morph.js";
 import { on, outbox, perform, state } from "./session.js";
@@ -129,11 +130,15 @@ on("answer", ({ answer, entry, current }) => {
   }
   if (current) redraw(answer.panel, answer.refused ? null : field);
   if (current && answer.focus) focusSetting(answer.focus);
+  // The drawing that just came may be a few letters behind.
+  const title = current && panel.querySelector('[data-field="name"]:has(input.title)');
+  if (title && outbox.isWaiting(keyOf(title))) previewName(title.querySelector("input").value);
 });
 
 panel.addEventListener("input", ({ target }) => {
   const field = target.closest("[data-field]");
   if (!field) return;
+  if (target.matches(".title")) previewName(target.value);
   Object.assign(field, { drawn: null, chosen: !target.matches(TYPED) });
   // Others refer to an entry by its name, so half a name is not worth sending.
   if ("onLeaving" in field.dataset) field.unsent = true;

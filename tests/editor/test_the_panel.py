@@ -129,3 +129,12 @@ def test_the_panel_keeps_its_text_boxes_while_the_run_form_is_open_and_after(app
     page.wait_for_function("() => document.querySelector('#dialog link').sheet")
     page.keyboard.press("Escape")
     expect(editor.box("Instructions")).to_be_visible()
+
+
+def test_a_name_is_drawn_as_it_is_typed_before_the_server_answers(editor, page):
+    editor.select("billing")
+    page.route("**/change", lambda route: route.abort())
+    editor.box("Name").fill("Invoices")
+    expect(editor.card("billing").locator(".name")).to_have_text("Invoices")
+    page.unroute("**/change")
+    expect(editor.card("invoices").locator(".name")).to_have_text("Invoices")
