@@ -5,13 +5,15 @@ import os
 import warnings
 from typing import Any
 
+import django
 from django.conf import settings
-from django.core.asgi import get_asgi_application
 
+from designer.handler import Handler
 from designer.turns import Turn
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "designer.settings")
-django_application = get_asgi_application()
+django.setup(set_prefix=False)
+django_application = Handler()
 # Said of static files, which are small enough to be read whole.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 

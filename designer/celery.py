@@ -21,12 +21,13 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"polling_interval": 0.005}
-    if settings.BROKER_IS_IN_MEMORY
-    else {"socket_connect_timeout": 2, "socket_timeout": 3, "max_retries": 0},
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
 )
+if settings.BROKER_IS_IN_MEMORY:
+    app.conf.broker_transport = "designer.broker:Transport"
+else:
+    app.conf.broker_transport_options = {"socket_connect_timeout": 2, "socket_timeout": 3, "max_retries": 0}
 LOOK_AT_TESTS_SECONDS = 2
 _workers: "list[tuple[Worker, threading.Thread]]" = []
 

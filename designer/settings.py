@@ -97,6 +97,7 @@ if _database_url := environment.text("DATABASE_URL"):
     except ValueError:
         raise BadInput("DATABASE_URL must look like postgres://user:password@host/database.") from None
 if _database["ENGINE"].endswith("sqlite3"):
+    _database["CONN_MAX_AGE"] = None
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,

@@ -64,8 +64,10 @@ def model_connections(workspace: Workspace) -> QuerySet[Connection]:
 
 def default_preset(workspace: Workspace) -> Preset | None:
     """What a workflow that names no model runs on."""
-    connection = model_connections(workspace).exclude(default_model="").first()
-    return Preset(connection=connection.name, model=connection.default_model) if connection else None
+    found = (
+        model_connections(workspace).exclude(default_model="").values_list("name", "default_model").first()
+    )
+    return Preset(connection=found[0], model=found[1]) if found else None
 
 
 def work_folder(workspace: Workspace) -> Path:

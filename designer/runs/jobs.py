@@ -50,7 +50,7 @@ def workflow_for(
         model=model or None,
         connection=choices.connection or None,
         preset=choices.preset or None,
-        default=default_preset(workspace),
+        default=None if workflow.models else default_preset(workspace),
     )
 
 

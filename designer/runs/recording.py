@@ -23,6 +23,10 @@ STOPPED_BY_A_PERSON = "The run was stopped."
 EMPHASIS = re.compile(r"\*\*|`+|(?:^|(?<= ))#{1,6} ")
 LINE_LENGTH = 300
 SEARCHED_LENGTH = 2000
+SETTLED = [
+    "status", "opening", "due_at", "stop_requested", "ended_at", "tokens", "cost", "tally",
+    "exchange", "request_line", "result_line", "searchable",
+]  # fmt: skip
 
 
 def one_line(text: str, length: int = LINE_LENGTH) -> str:
@@ -63,7 +67,7 @@ def settle(run: Run, events: Sequence[Event]) -> None:
     run.tally = encode(Tally().add(events).to_data())
     outcome = summary.error or as_text(for_people(summary.output))
     describe(run, as_text(events[0]["input"]), outcome, summary.answered_by)
-    run.save()
+    run.save(update_fields=SETTLED)
     if not run.is_resumable and any(event.get("effect") == "person" for event in events):
         run.questions.exclude(id__in=[question_id(run.id, event) for event in summary.questions]).delete()
     transaction.on_commit(lambda: announce_end(run.id))

@@ -110,7 +110,7 @@ class Worker:
         with self._lock:
             held.done = asyncio.run_coroutine_threadsafe(self._execute(held), self._loop)
             stale, self._held[run_id] = self._held.get(run_id), held
-        held.done.add_done_callback(lambda _: self._let_go(held))
+        held.done.add_done_callback(partial(self._let_go, run_id))
         if stale and not stale.journal.has_ended:
             stale.done.cancel()
 
@@ -165,10 +165,10 @@ class Worker:
                 recording.close(run, Status.FAILED, reason)
         connection.close()
 
-    def _let_go(self, held: Held) -> None:
+    def _let_go(self, run_id: UUID, done: Future[None]) -> None:
         with self._lock:
-            if self._held.get(held.journal.run_id) is held:
-                del self._held[held.journal.run_id]
+            if (held := self._held.get(run_id)) and held.done is done:
+                del self._held[run_id]
         self._room.release()
 
     def _holding(self) -> dict[UUID, Held]:
