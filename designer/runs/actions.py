@@ -190,7 +190,7 @@ def _submit(run: Run, job: Job, resumed_by: str = "recovery") -> Run:
     require_bounded(as_text(job.input), *map(as_text, job.variables.values()))
     host = host_for(run.workspace)
     preflight(job, models_of(host, rehearse=job.rehearsal), host)
-    run.opening = storable({"type": "run_started", "version": JOURNAL_VERSION, **job.to_event_fields()})
+    run.opening = storable({"type": "run_started", "version": JOURNAL_VERSION, **job.event_fields})
     recording.describe(run, as_text(job.input))
     with transaction.atomic():
         queue.enqueue(run, resumed_by)

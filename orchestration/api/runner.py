@@ -81,8 +81,8 @@ class Runner:
 
     def stop(self) -> None:
         self._stopped = True
-        if self._execution:
-            self._execution.stop()
+        if execution := self._execution:
+            execution.stop()
 
     async def run(self) -> Result:
         options = self.options
@@ -118,6 +118,8 @@ class Runner:
                 ask_person=self._ask if options.get("ask") else None,
                 extensions=extensions,
             )
+            # It refers back to this runner, and the two would keep the run in memory until a collection.
+            opened.callback(setattr, self, "_execution", None)
             if self._stopped:
                 self._execution.stop()
             await self._execution.run()

@@ -104,7 +104,7 @@ class Execution:
         return ended
 
     def _begin(self) -> None:
-        started = self.job.to_event_fields()
+        started = self.job.event_fields
         if not self._history:
             first = self._journal.append("run_started", version=JOURNAL_VERSION, **started)
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from orchestration.llm.types import Message
@@ -35,7 +36,8 @@ class Job:
             started["rehearsal"],
         )
 
-    def to_event_fields(self) -> dict[str, Any]:
+    @cached_property
+    def event_fields(self) -> dict[str, Any]:
         return {
             "workflow": self.workflow.to_data(),
             "input": self.input,

@@ -38,6 +38,7 @@ class LogFile:
         self._resume = resume
         self._lock = FileLock(f"{path}.lock", timeout=0)
         self._written = self._durable = 0
+        self._writing: asyncio.Handle | None = None
         self._syncing = asyncio.Lock()
         self._fault: OSError | None = None
 
@@ -73,7 +74,8 @@ class LogFile:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        with suppress(OSError):  # Only the rest of a line that `flush` has already reported.
+        self._write_out()
+        with suppress(OSError):  # Only what `flush` has already reported, or what nobody waited for.
             self._file.close()
         self._release()
 
@@ -88,10 +90,20 @@ class LogFile:
             return
         try:
             self._file.write(orjson.dumps(event, option=orjson.OPT_APPEND_NEWLINE))
-            self._file.flush()
         except OSError as error:
             self._fault = error
         self._written += 1
+        # Events come in bursts, and one write serves a whole burst.
+        self._writing = self._writing or asyncio.get_running_loop().call_soon(self._write_out)
+
+    def _write_out(self) -> None:
+        if not self._writing:
+            return
+        self._writing = None
+        try:
+            self._file.flush()
+        except OSError as error:
+            self._fault = error
 
     async def flush(self) -> None:
         """Branches that flush together share one sync."""
@@ -99,6 +111,7 @@ class LogFile:
         async with self._syncing:
             if self._durable < wanted:
                 written = self._written
+                self._write_out()
                 try:
                     await asyncio.to_thread(os.fsync, self._file.fileno())
                 except OSError as error:

@@ -23,7 +23,7 @@ def preflight(job: Job, models: Models, host: Host) -> None:
         )
     if job.agent and job.agent not in workflow.nodes:
         raise BadInput(f"There is no agent called “{job.agent}”.")
-    require_storable(job.to_event_fields())
+    require_storable(job.event_fields)
     require_runnable(workflow)
     workflow.starting_values(job.variables, strict=not job.messages)
     for scope, node_id in _nodes_in_use(Scope(workflow), set(), job.agent):

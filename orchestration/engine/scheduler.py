@@ -6,7 +6,7 @@ Every arrow carries exactly one signal, so the outcome never depends on which br
 import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Literal
 
@@ -37,6 +37,20 @@ class Signal:
 
 
 Signals = Mapping[Link, Signal]
+
+
+@dataclass(slots=True)
+class Level:
+    """How far the units of one level have come: a workflow's own, or those of one pass of a loop."""
+
+    given: Signals
+    context: Context
+    spent: frozenset[Link]
+    receiver: Mapping[Link, Unit]
+    awaited: Counter[Unit]
+    group: asyncio.TaskGroup
+    sent: dict[Link, Signal] = field(default_factory=dict)
+    ends: dict[Unit, State] = field(default_factory=dict)
 
 
 class Scheduler:
@@ -90,33 +104,31 @@ class Scheduler:
     ) -> tuple[Signals, State]:
         """The signals that the units sent, and all that is known once they are done."""
         receiver = {link: unit for unit in units for link in unit.incoming if link not in given}
-        awaited = Counter(receiver.values())
-        sent: dict[Link, Signal] = {}
-        ends: dict[Unit, State] = {}
-
-        async def run_from(unit: Unit) -> None:
-            while True:
-                arrived = {link: given.get(link) or sent[link] for link in unit.incoming}
-                if isinstance(unit, Step):
-                    signals, state = await self._run_step(unit, arrived, context, spent)
-                else:
-                    signals, state = await self._run_loop(unit, arrived, context, spent)
-                sent.update(signals)
-                followers = [receiver[link] for link in signals if link in receiver]
-                if not followers:
-                    ends[unit] = state
-                awaited.subtract(followers)
-                ready = [follower for follower in dict.fromkeys(followers) if not awaited[follower]]
-                if not ready:
-                    return
-                unit, *others = self._in_file_order(ready)
-                for other in others:
-                    group.create_task(run_from(other))
-
         async with asyncio.TaskGroup() as group:
-            for first in self._in_file_order([unit for unit in units if not awaited[unit]]):
-                group.create_task(run_from(first))
-        return sent, merge([ends[unit] for unit in self._in_file_order(list(ends))] or [context.state])
+            level = Level(given, context, spent, receiver, Counter(receiver.values()), group)
+            for first in self._in_file_order([unit for unit in units if not level.awaited[unit]]):
+                group.create_task(self._run_from(first, level))
+        ends = [level.ends[unit] for unit in self._in_file_order(list(level.ends))]
+        return level.sent, merge(ends or [context.state])
+
+    async def _run_from(self, unit: Unit, level: Level) -> None:
+        while True:
+            arrived = {link: level.given.get(link) or level.sent[link] for link in unit.incoming}
+            if isinstance(unit, Step):
+                signals, state = await self._run_step(unit, arrived, level.context, level.spent)
+            else:
+                signals, state = await self._run_loop(unit, arrived, level.context, level.spent)
+            level.sent.update(signals)
+            followers = [level.receiver[link] for link in signals if link in level.receiver]
+            if not followers:
+                level.ends[unit] = state
+            level.awaited.subtract(followers)
+            ready = [follower for follower in dict.fromkeys(followers) if not level.awaited[follower]]
+            if not ready:
+                return
+            unit, *others = self._in_file_order(ready)
+            for other in others:
+                level.group.create_task(self._run_from(other, level))
 
     def _in_file_order(self, units: list[Unit]) -> list[Unit]:
         return sorted(

@@ -25,6 +25,8 @@ _ENDINGS = {
 }
 # A weak model that should be calling a tool can talk until its context is full, so it is not heard out.
 _LONGEST_PREAMBLE = 600
+# Added to a deadline, so that a fast stream does not move it for every word.
+_SLACK_SECONDS = 0.05
 _LOCAL = (COMPATIBLE, OLLAMA)
 
 
@@ -105,8 +107,8 @@ class Exchange:
                     _add(assembly, chunks)
                     if must_call and assembly.is_only_talking(_LONGEST_PREAMBLE):
                         raise _IgnoredTools
-                    if on_text:
-                        deadline.reschedule(loop.time() + seconds)
+                    if on_text and (due := loop.time() + seconds) > (deadline.when() or 0):
+                        deadline.reschedule(due + _SLACK_SECONDS)
         except TimeoutError:
             raise Refusal("timeout", f"Nothing came for {seconds:g} seconds.") from None
         assembly.finish()

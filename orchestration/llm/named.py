@@ -80,7 +80,7 @@ async def send(route: Route, payload: Payload) -> AsyncGenerator[list[Chunk]]:
                 yield [response.model_dump(warnings=False)]
                 return
             async for chunk in response:
-                yield [chunk.model_dump(warnings=False)]
+                yield [chunk.model_dump(warnings=False, exclude_none=True)]
         except Exception as error:
             raise wire.refusal or _refusal(error) from None
         if wire.refusal:

@@ -30,7 +30,7 @@ class Secret:
 
 def from_environment(environment: Mapping[str, str] = os.environ) -> dict[str, Secret]:
     """CALLSHEET_SECRET_<NAME> holds a secret, and CALLSHEET_SECRET_<NAME>_HOST names its host."""
-    given = {key.removeprefix(PREFIX): value for key, value in environment.items() if key.startswith(PREFIX)}
+    given = {key.removeprefix(PREFIX): environment[key] for key in environment if key.startswith(PREFIX)}
     return {
         name: Secret(value.strip(), given.get(f"{name}_HOST", ""))
         for name, value in given.items()

@@ -1,11 +1,13 @@
 import asyncio
+import gc
+import weakref
 from datetime import date
 from typing import Literal
 
 import pytest
 
 from orchestration import Agent, BadInput, Preset, RunFailed, ToolResult, Workflow
-from tests.support.running import attempt, flow, play
+from tests.support.running import attempt, constant, flow, play
 from tests.support.scripted import Hold, ScriptedServer, call, error, say
 
 DESK = {"triage": {"handoffs": ["billing"]}, "billing": {}}
@@ -180,3 +182,19 @@ def test_mistakes_in_using_it_are_named():
         flow(DESK).run("x", rehearsal=True)
     with pytest.raises(BadInput, match="nobody"):
         flow(DESK).tool(print, agents=["nobody"])
+
+
+def test_a_finished_run_is_freed_without_the_garbage_collector():
+    class Dependencies:
+        pass
+
+    workflow = flow({"a": {"then": ["b", "c"]}, "b": {"handoffs": ["d"]}, "c": constant("c"), "d": {}})
+    deps = Dependencies()
+    held = weakref.ref(deps)
+    gc.disable()
+    try:
+        asyncio.run(workflow.arun("Go.", rehearse=True, deps=deps))
+        del deps
+        assert held() is None
+    finally:
+        gc.enable()

@@ -102,7 +102,12 @@ def test_a_killed_run_resumes_without_repeating_finished_calls(saved, tmp_path, 
     hold = Hold()
     with ScriptedServer(["A", say("never").held(hold), "B"]) as server:
         arguments = ["run", saved({"a": {"then": "b"}, "b": {}}), "--log", tmp_path / "log", *at(server)]
-        with subprocess.Popen([*CALLSHEET, *arguments, "--input", "x"], stderr=subprocess.PIPE) as process:
+        # A shell's background job, as this suite may be, passes on that Ctrl+C is ignored.
+        hearing = {
+            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            "stderr": subprocess.PIPE,
+        }
+        with subprocess.Popen([*CALLSHEET, *arguments, "--input", "x"], **hearing) as process:
             hold.wait()
             process.send_signal(ending)
             assert b"Traceback" not in process.communicate()[1]
