@@ -1,6 +1,7 @@
 """What is wrong with a drawing, and the one click that mends it where there is one."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from orchestration.errors import BadInput
@@ -12,6 +13,7 @@ from orchestration.spec.problems import Problem
 from . import actions
 from .edits import arrows
 from .edits.edit import Edit
+from .models import REMEMBERED_SPECS, Revision
 from .panel.scene import Scene
 
 
@@ -27,10 +29,19 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
         spec, missing = actions.bundled(scene.workflow.head), []
     except BadInput as error:
         spec, missing = scene.spec, [Problem("error", "missing_workflow", str(error))]
-    found = (
-        [*missing, *_model_problems(scene), *check(spec), *_loop_problems(scene.spec)] if spec.nodes else []
-    )
+    checked = _problems_of(scene.workflow.head) if spec is scene.spec else _check(spec, scene.spec)
+    found = [*missing, *_model_problems(scene), *checked] if spec.nodes else []
     return spec, sorted(found, key=lambda problem: problem.severity != "error")
+
+
+@lru_cache(maxsize=REMEMBERED_SPECS)
+def _problems_of(revision: Revision) -> list[Problem]:
+    """Every click asks again, and a revision never changes."""
+    return _check(revision.spec(), revision.spec())
+
+
+def _check(bundled: WorkflowSpec, own: WorkflowSpec) -> list[Problem]:
+    return [*check(bundled), *_loop_problems(own)]
 
 
 def _model_problems(scene: Scene) -> Iterator[Problem]:

@@ -18,6 +18,21 @@ export function positionOf(node) {
   return { x, y };
 }
 
+const positionsIn = (svg) =>
+  new Map([...svg.querySelectorAll("[data-node]")].map((node) => [node.dataset.node, positionOf(node)]));
+
+/** Gives `layer` the children of `fresh`. Those it has already stay, and need not be laid out again. */
+function keepSame(layer, fresh) {
+  const present = new Map([...layer.children].map((child) => [child.outerHTML, child]));
+  const wanted = new Set([...fresh.children].map((child) => present.get(child.outerHTML) ?? child));
+  for (const child of [...layer.children]) if (!wanted.has(child)) child.remove();
+  let cursor = layer.firstElementChild;
+  for (const child of wanted) {
+    if (child === cursor) cursor = cursor.nextElementSibling;
+    else layer.insertBefore(child, cursor);
+  }
+}
+
 /**
  * Dispatches "viewport:change" ({detail: {scale}}) on the container.
  * @param {HTMLElement} container holds one svg.drawing, at any depth
@@ -36,9 +51,8 @@ export function createViewport(container, options = {}) {
   let glide = null;
 
   function apply() {
-    svg
-      ?.querySelector(".viewport")
-      .setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+    const [moved, transform] = [svg?.querySelector(".viewport"), `translate(${view.x} ${view.y}) scale(${view.scale})`];
+    if (moved?.getAttribute("transform") !== transform) moved?.setAttribute("transform", transform);
     container.style.backgroundPosition = `${view.x}px ${view.y}px`;
     container.classList.toggle("far", view.scale < FAR_SCALE);
     container.dispatchEvent(new CustomEvent("viewport:change", { detail: { scale: view.scale } }));
@@ -107,12 +121,9 @@ export function createViewport(container, options = {}) {
         .animate({ transform: [from, transform()] }, { duration: 300, easing: "ease-out" });
   }
 
-  function glideFrom(old) {
+  function glideFrom(before) {
     const nodes = svg.querySelectorAll("[data-node]");
     if (nodes.length > MOST_ANIMATED || prefersStillness()) return;
-    const before = new Map(
-      [...old.querySelectorAll("[data-node]")].map((node) => [node.dataset.node, positionOf(node)]),
-    );
     const timing = { duration: 180, easing: "ease-out" };
     let moved = false;
     for (const node of nodes) {
@@ -129,10 +140,20 @@ export function createViewport(container, options = {}) {
     const old = svg;
     svg = container.querySelector("svg.drawing") ?? old;
     if (!svg || (svg === old && !svg.hasAttribute("viewBox"))) return;
+    // Placed first: the editor shows a drawing only once it has no viewBox, and so lays it out once.
+    if (old) apply();
+    else fitWithin(smallest);
     svg.removeAttribute("viewBox");
-    if (!old) return fitWithin(smallest);
-    apply();
-    glideFrom(old);
+    if (old) glideFrom(positionsIn(old));
+  }
+
+  /** Makes the drawing like `fresh`, keeping the cards and arrows that are the same. @param {Element} fresh */
+  function update(fresh) {
+    const before = positionsIn(svg);
+    for (const { name, value } of fresh.attributes)
+      if (name !== "viewBox" && svg.getAttribute(name) !== value) svg.setAttribute(name, value);
+    for (const layer of [".edges", ".nodes"]) keepSame(svg.querySelector(layer), fresh.querySelector(layer));
+    glideFrom(before);
   }
 
   container.addEventListener("pointerdown", (event) => {
@@ -208,6 +229,7 @@ export function createViewport(container, options = {}) {
     toDrawing,
     reveal,
     refresh,
+    update,
     get scale() {
       return view.scale;
     },

@@ -53,13 +53,14 @@ export function hold(held) {
   if (!held) redrawLater?.();
 }
 
+const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content.firstChild;
+
 function redraw({ canvas: whole, card }) {
   const hadFocus = canvas.contains(document.activeElement);
   if (whole) {
-    htmx.swap(canvas, whole, { swapStyle: "innerHTML", settleDelay: 0 });
-    viewport.refresh();
+    viewport.update(parsed(whole));
   } else if (card) {
-    const fresh = Object.assign(document.createElement("template"), { innerHTML: `<svg>${card}</svg>` }).content.firstChild.firstChild;
+    const fresh = parsed(`<svg>${card}</svg>`).firstChild;
     cardOf(fresh.dataset.node).replaceWith(fresh);
   }
   showSelection();

@@ -119,3 +119,28 @@ def test_names_in_any_script_are_drawn_and_kept_as_typed(editor):
         editor.box("Name").fill(name)
         expect(editor.page.locator("#canvas .selected .name")).to_have_text(name)
     assert [node.name for node in editor.saved.nodes.values()][1] == "账单部门"
+
+
+def test_a_drawing_that_was_patched_edit_by_edit_is_the_one_that_a_reload_shows(editor, page):
+    def drawn():
+        editor.settle()
+        html = page.locator("#canvas .edges, #canvas .nodes").evaluate_all("all => all.map(g => g.outerHTML)")
+        return "".join(html).replace(" selected", ""), page.locator("svg.drawing").get_attribute(
+            "data-bounds"
+        )
+
+    editor.card("triage").evaluate("card => card.wasThere = true")
+    editor.select("researcher")
+    page.locator("#panel .title").fill("Librarian")
+    expect(editor.card("librarian")).to_be_visible()
+    assert editor.card("triage").evaluate("card => card.wasThere")
+
+    editor.draw_arrow("billing", "librarian", "calls")
+    editor.drag(editor.card("billing"), (300, 200))
+    editor.select("tech")
+    editor.press("Delete")
+    editor.press("Undo")
+    editor.press("Add an agent")
+    patched = drawn()
+    page.reload()
+    assert drawn() == patched

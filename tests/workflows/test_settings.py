@@ -1,7 +1,9 @@
 import re
 
 import pytest
+from django.core.cache import cache
 
+from designer.accounts.models import Membership
 from designer.workflows.edits import conditions
 from designer.workflows.edits.slots import Slot
 from designer.workflows.examples import examples
@@ -197,3 +199,24 @@ def test_repeating_over_an_agents_answer_makes_it_answer_with_a_list(open_tab):
     assert "The formula below" not in tab.set("work", "for_each.in", "plan")["panel"]
     assert tab.spec.nodes["work"].for_each.in_ == "plan['items']"
     assert [field.type for field in tab.spec.nodes["plan"].output] == ["list"]
+
+
+@pytest.mark.parametrize("kind", ["", *NODE_TYPES])
+def test_a_panel_is_the_same_whatever_was_shown_before(open_tab, kind):
+    def panel(tab):
+        return tab.do("look", *["it"] * bool(kind))["panel"]
+
+    node = f"it: {{kind: {kind or 'agent'}}}"
+    panel(
+        open_tab(
+            f"{{models: {{theirs: {{}}}}, inputs: {{secret_plan: {{}}}}, nodes: {{{node}, other: {{}}}}}}"
+        )
+    )
+    tab = open_tab(f"nodes: {{{node}}}")
+    Membership.objects.update(role="viewer")
+    panel(tab)
+    Membership.objects.update(role="editor")
+
+    after_the_others = panel(tab)
+    cache.clear()
+    assert after_the_others == panel(tab)

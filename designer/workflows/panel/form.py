@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -39,6 +40,10 @@ class Fold:
     title: str
     summary: str
     form: "Form"
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.summary in ("", "off") and all(inner.is_untouched for inner in self.form.folds)
 
 
 @dataclass
@@ -106,7 +111,8 @@ def field_of(slot: Slot, scene: Scene) -> Field:
             if attribute == "reward":
                 made.help, made.more["can_clear"] = "", not scene.spec.simulation
         case "simulation" if slot.value:
-            made.form, made.more["participants"] = form_of(slot, scene), simulation.participants_of(spec)
+            made.form = form_of(slot, scene)
+            made.more |= {"is_on": True, "participants": simulation.participants_of(spec)}
         case "amounts":
             made.more |= simulation.table_of(slot, scene, values.as_text)
         case "expression":
@@ -117,8 +123,8 @@ def field_of(slot: Slot, scene: Scene) -> Field:
             made.control, made.value = "template", with_chips(made.value, scene)
             made.more |= {"one_line": control == "template" and slot.setting.widget == "template_line"}
             made.more |= {"tall": attribute == "instructions"}
-        case "lines":
-            made.more["lists_tools"] = slot.field_is(Mcp, "tools")
+        case "lines" if slot.field_is(Mcp, "tools"):
+            made.more["tools_url"] = reverse("workflows:mcp_tools", args=[scene.workflow.id])
         case "value":
             made.more["kind"], made.value = values.kind_and_text(slot.value)
             made.options = [Option(*pair) for pair in values.VALUE_KINDS.items()]
@@ -144,6 +150,8 @@ def field_of(slot: Slot, scene: Scene) -> Field:
         case "choice" | "node" | "preset" | "connection" | "workflow" | "move":
             made.control, made.options = "choice", _options(slot, control, scene)
             made.more[control] = True
+            if control == "workflow":
+                made.more["inner_url"] = reverse("workflows:open_inner", args=[scene.workflow.id])
             if isinstance(slot.value, Part):
                 made.value = "inline"
                 made.options.insert(0, Option("inline", "The one kept inside this node"))
