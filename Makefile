@@ -50,6 +50,7 @@ lint: .venv/.dev
 pin: .venv/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
 		--no-header --no-annotate --quiet -o constraints.txt
+	$(BIN)/python -m tests.frameworks.environments --pin
 
 .PHONY: browser
 browser: .venv/.dev
