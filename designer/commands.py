@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import threading
 import webbrowser
 from pathlib import Path
@@ -61,7 +62,7 @@ def serve(port: int | None, host: str, data: Path | None, no_browser: bool, no_w
         click.echo("Other computers are refused until CALLSHEET_URL holds the address that they use.")
     # Of two first starts, only one may make the owner.
     with database.explained(), database.alone():
-        url = _print_link(address)
+        url = _greet_owner(address)
     if not no_browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     with presence.present():
@@ -166,6 +167,18 @@ def link(data: Path | None, no_browser: bool) -> None:
 def _choose_folder(data: Path | None) -> None:
     if data:
         os.environ["CALLSHEET_DATA"] = str(data)
+
+
+def _greet_owner(address: str) -> str:
+    """Where to send their browser. A team server's output ends up in logs, which other people read."""
+    from django.conf import settings
+
+    from designer.accounts import actions
+
+    if settings.PUBLIC_URL and not sys.stdout.isatty() and actions.owner().user.has_usable_password():
+        click.echo("Sign in with your password, or get a link from `callsheet link`.")
+        return address
+    return _print_link(address)
 
 
 def _print_link(address: str) -> str:

@@ -11,6 +11,7 @@ from django.test import Client
 
 from designer.accounts import commands
 from designer.accounts.models import Attempt
+from tests.support.app import App
 
 NEW = "purple monkey dishwasher"
 
@@ -110,6 +111,25 @@ def test_the_command_line_sets_passwords_and_makes_admins(user, colleague, monke
     run(commands.admin, ["ana"])
     ana.user.refresh_from_db()
     assert ana.user.is_superuser
+
+
+def test_a_team_server_logs_no_sign_in_link_once_its_owner_has_a_password(tmp_path):
+    app = App(tmp_path, env={"CALLSHEET_URL": "http://localhost"})
+    callsheet = [sys.executable, "-m", "designer"]
+
+    def greeting():
+        serve = [*callsheet, "serve", "--no-browser", "--port", "0"]
+        with subprocess.Popen(serve, env=app.env, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                return next(line for line in server.stdout if line.startswith("Sign in"))
+            finally:
+                server.kill()
+
+    assert "/sign-in/" in greeting()
+    # In a session of its own, so that it asks on standard input and not on the terminal.
+    typed = {"input": f"{NEW}\n{NEW}\n", "text": True, "start_new_session": True}
+    subprocess.run([*callsheet, "password"], env=app.env, check=True, capture_output=True, **typed)
+    assert greeting() == "Sign in with your password, or get a link from `callsheet link`.\n"
 
 
 def test_the_deployment_check_is_clean_with_https(tmp_path):
