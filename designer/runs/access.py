@@ -16,4 +16,4 @@ def run_or_404(request: WorkspaceRequest, run_id: UUID) -> Run:
 def open_questions(workspace: Workspace) -> QuerySet[Question]:
     # Asked this way round, the database starts from the few questions and not from the many runs.
     run = Run.objects.filter(id=OuterRef("run"), workspace=workspace, status__in=UNDER_WAY, purpose="")
-    return Question.objects.filter(Exists(run), answer="")
+    return Question.objects.filter(Exists(run.filter(workflow__deleted_at=None)), answer="")

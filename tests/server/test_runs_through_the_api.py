@@ -84,6 +84,13 @@ def test_an_edited_approval_is_what_the_next_step_gets(app):
     assert "no longer open" in app.api(f"/runs/{run['id']}/answer", {}, status=400)["detail"]
 
 
+def test_a_workflow_in_the_bin_asks_nobody(app):
+    with ScriptedServer(["Draft"]) as model:
+        [question] = start(app, workflow := upload(app, approval(), model), wait=True)["questions"]
+    app.api(f"/workflows/{workflow}", method="DELETE")
+    assert question not in app.api("/questions")
+
+
 def test_a_rejection_stops_the_run(app):
     with ScriptedServer(["Draft"]) as model:
         run = start(app, upload(app, approval(), model), wait=True)
