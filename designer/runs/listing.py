@@ -47,6 +47,11 @@ def page_of(workflow: Workflow, *, status: str = "", search: str = "", before: s
     return Page(shown, f"{last[0]:%Y%m%dT%H%M%S.%f}Z_{last[1].hex}" if last else "")
 
 
+def run_before(run: Run) -> Run | None:
+    earlier = Run.objects.filter(workflow=run.workflow_id, purpose="", created_at__lt=run.created_at)
+    return earlier.order_by("-created_at").only("request_line").first()
+
+
 def _older_than(runs: QuerySet[Run], cursor: str) -> QuerySet[Run]:
     try:
         time, run_id = cursor.split("_")

@@ -94,3 +94,9 @@ def test_only_two_runs_of_this_workflow_are_compared(client, desk, run):
 def test_a_run_that_has_not_started_can_be_compared(client, workflow, run, user):
     other = actions.start(workflow.head, user, input="Bye", rehearsal=True)
     assert "Bye" in client.get(reverse("runs:compare", args=[workflow.id]), {"run": [run.id, other.id]}).text
+
+
+def test_a_run_offers_a_comparison_with_the_run_before_it(client, workflow, run, user):
+    second, third = (actions.start(workflow.head, user, input=text, rehearsal=True) for text in "23")
+    assert "With the run before" not in client.get(run.get_absolute_url()).text
+    assert f"?run={second.id}&amp;run={third.id}" in client.get(third.get_absolute_url()).text

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET, require_POST
@@ -16,7 +17,7 @@ from designer.pages import fingerprint, go_to
 from orchestration.episodes import trajectory
 from orchestration.errors import BadInput
 
-from .. import actions, jobs, watching
+from .. import actions, jobs, listing, watching
 from ..access import run_or_404
 from ..models import Run, encode
 
@@ -67,6 +68,8 @@ def _state(request: WorkspaceRequest, run: Run) -> dict[str, Any]:
         "run": run,
         "workflow": run.workflow,
         "questions": questions,
+        # Lazy, since most polls draw nothing.
+        "before": SimpleLazyObject(lambda: listing.run_before(run)),
         "can_act": has_role(request, "editor"),
         "seen": fingerprint(run.is_under_way, run.is_resumable, run.stop_requested, questions),
     }
