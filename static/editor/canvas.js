@@ -3,7 +3,7 @@ import { createViewport } from "../drawing/viewport.js";
 import { on, state } from "./session.js";
 
 const START = "__start__";
-const NAME_WIDTH = 150;
+const NAME_MARGIN = 10;
 export const canvas = document.getElementById("canvas");
 canvas.addEventListener("viewport:change", ({ detail }) => {
   document.getElementById("zoom").textContent = `${Math.round(detail.scale * 100)}%`;
@@ -42,7 +42,8 @@ export function previewName(name) {
   if (!text || !name.trim()) return;
   const drawn = text.textContent;
   text.textContent = name;
-  if (text.getComputedTextLength() > NAME_WIDTH) text.textContent = drawn;
+  const room = text.parentElement.querySelector(".box").getAttribute("width") - text.getAttribute("x") - NAME_MARGIN;
+  if (text.getComputedTextLength() > room) text.textContent = drawn;
 }
 
 let redrawLater = null;
@@ -70,7 +71,7 @@ function redraw({ canvas: whole, card }) {
 /** Zooms out a little if that shows everything, and otherwise pans to what was just added. */
 function bringIntoView() {
   const [frame, all] = [canvas, canvas.querySelector(".nodes")].map((element) => element.getBoundingClientRect());
-  const inside = all.left >= frame.left && all.right <= frame.right && all.top >= frame.top + 60 && all.bottom <= frame.bottom - 60;
+  const inside = all.left >= frame.left && all.right <= frame.right - 16 && all.top >= frame.top + 60 && all.bottom <= frame.bottom - 60;
   if (!inside && cards().length <= 12) viewport.fit(0.6);
   if (selected().length) viewport.reveal(selected().at(-1));
 }

@@ -100,7 +100,10 @@ export function focusSetting(path = "") {
   const first = setting?.matches(".entry:not(:has(.stack)), [data-name-first]") ? setting.querySelector(".entry-name") : null;
   for (let fold = control?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   (first ?? control)?.focus();
-  if (first || path === "name") document.activeElement.select?.();
+  // A new entry has a made-up name, for typing to replace, and more settings below it.
+  const isEntry = setting?.matches(".entry");
+  if (isEntry) setting.scrollIntoView({ block: "nearest" });
+  if (isEntry || first || path === "name") document.activeElement.select?.();
 }
 
 function attach(field) {

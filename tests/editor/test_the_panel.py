@@ -138,3 +138,13 @@ def test_a_name_is_drawn_as_it_is_typed_before_the_server_answers(editor, page):
     expect(editor.card("billing").locator(".name")).to_have_text("Invoices")
     page.unroute("**/change")
     expect(editor.card("invoices").locator(".name")).to_have_text("Invoices")
+
+
+def test_a_new_entry_comes_into_view_with_its_name_ready_to_be_replaced(editor, page):
+    editor.select("billing")
+    editor.unfold("Answer in fields")
+    editor.press("Add a field")
+    page.keyboard.type("amount")
+    expect(editor.panel.get_by_text("The model must fill it in.")).to_be_in_viewport()
+    page.keyboard.press("Tab")
+    assert [field.name for field in editor.saved.nodes["billing"].output] == ["amount"]
