@@ -23,7 +23,7 @@ from orchestration.tools.host import Host
 from orchestration.tools.search_services import SEARCH_SERVICES
 
 from . import kinds
-from .models import Connection, WorkFolder
+from .models import Connection
 from .policy import require_may_use
 from .sealing import seal, unseal
 
@@ -68,13 +68,6 @@ def default_preset(workspace: Workspace) -> Preset | None:
         model_connections(workspace).exclude(default_model="").values_list("name", "default_model").first()
     )
     return Preset(connection=found[0], model=found[1]) if found else None
-
-
-def work_folder(workspace: Workspace) -> Path:
-    """Where the workspace's programs run and its file lists are read."""
-    if chosen := WorkFolder.objects.filter(workspace=workspace).values_list("path", flat=True):
-        return Path(chosen[0])
-    return _own_folder(workspace)
 
 
 def _own_folder(workspace: Workspace) -> Path:

@@ -37,7 +37,7 @@ def overview(request: WorkspaceRequest) -> HttpResponse:
     if request.user.is_superuser:
         context["programs"] = AllowedProgram.objects.filter(workspace=workspace)
         context["chosen_folder"] = WorkFolder.objects.filter(workspace=workspace).first()
-        context["folder"] = actions.work_folder(workspace)
+        context["folder"] = actions.host_for(workspace).workdir
     return render(request, "connections/list.html", context)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from orchestration.engine.preflight import presets_used_by
 from orchestration.errors import BadInput
-from orchestration.spec import START, Agent, Decision, Input, Preset, WorkflowSpec
+from orchestration.spec import START, Agent, Input, Preset, WorkflowSpec
 from orchestration.spec.checks import check
 from orchestration.spec.plan import plan
 from orchestration.spec.problems import Problem
@@ -49,7 +50,7 @@ def _model_problems(scene: Scene) -> Iterator[Problem]:
     spec, seen = scene.spec, set()
     first_users: dict[str, str] = {}
     for node_id, node in spec.nodes.items():
-        for name in _presets_used(node):
+        for name in presets_used_by(node):
             first_users.setdefault(name or next(iter(spec.models), ""), node_id)
     for name, node_id in first_users.items():
         message = _why_unusable(scene, spec.models.get(name) or scene.workspace_preset or Preset())
@@ -84,13 +85,6 @@ def _loop_problems(spec: WorkflowSpec) -> Iterator[Problem]:
                     f"leads there from {name(loop.back[0].source)}. Set the limit on that one."
                 )
                 yield Problem("warning", "misplaced_limit", message, link.source, "then", link.id)
-
-
-def _presets_used(node: Any) -> Iterator[str]:
-    if (isinstance(node, Agent) and not node.coding_agent) or (isinstance(node, Decision) and node.choose):
-        yield node.model
-    if node.gate and (node.gate.judge or node.gate.judge_file):
-        yield node.gate.model
 
 
 def _why_unusable(scene: Scene, preset: Preset) -> str:
