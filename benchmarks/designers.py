@@ -20,7 +20,7 @@ import aiohttp
 import psutil
 
 from . import harness
-from .browser import chromium, settling
+from .browser import chromium, painted, settling
 from .contenders import WORD
 from .harness import figure, seconds, verdict
 from .products import Callsheet, Product, Studio
@@ -106,6 +106,32 @@ def renaming(product: Product) -> Samples:
         for place in count():
             settle()
             yield seconds(partial(product.rename, page, place))
+
+
+def browser_alone(repeats: int) -> str:
+    """What the browser and its driver take by themselves, which both products pay."""
+    with serving(Callsheet) as product, chromium() as browser:
+        page = product.new_page(browser)
+
+        def open_blank() -> None:
+            page.goto("/healthz", wait_until="commit")
+            painted(page, "body")
+
+        def click_and_type() -> None:
+            page.locator("b").dispatch_event("click")
+            painted(page, "input")
+            page.fill("input", "Renamed")
+            painted(page, "b")
+
+        taken = []
+        for _ in range(1 + repeats):
+            page.goto("about:blank")
+            opened = seconds(open_blank)
+            page.set_content("<b>Name</b><input>")
+            page.wait_for_timeout(1000)
+            taken.append((opened, seconds(click_and_type)))
+    opened, typed = (figure(median(times), "s") for times in zip(*taken[1:], strict=True))
+    return f"An empty page takes {opened} to open, and {typed} for the steps of a rename."
 
 
 def chains(product: Product, at_once: int) -> Samples:
@@ -207,8 +233,8 @@ ROWS = {
     "first-launch": Measured("The same, with an empty data folder", first_launch, "s", 3, most_repeats=3),
     "memory": Measured("Memory after start, all processes", memory, "MB", 2, most_repeats=1),
     "javascript": Measured("JavaScript for the editor, uncompressed", javascript, "KB", 10, most_repeats=1),
-    "open": Measured(f"Open a {NODES}-node drawing", opening, "s", 3, most_repeats=3),
-    "rename": Measured("Rename a node in it: select, type, see it drawn", renaming, "s", 5, most_repeats=3),
+    "open": Measured(f"Open a {NODES}-node drawing", opening, "s", 3),
+    "rename": Measured("Rename a node in it: select, type, see it drawn", renaming, "s", 5),
     "chain": Measured(f"Chain of {AGENTS} agents through the API", partial(chains, at_once=1), "s", 8),
     "twenty": Measured("20 of those at once", partial(chains, at_once=20), "s", 10, most_repeats=3),
     "actions": Observed(
@@ -230,12 +256,13 @@ def main() -> None:
     for row in map(ROWS.get, options.rows):
         lines.append([row.title, *row.cells(kinds, options.repeats)])
         harness.progress("  ".join(lines[-1]))
+    floor = browser_alone(options.repeats) if {"open", "rename"} & set(options.rows) else ""
     harness.print_table(
         "Visual designers (SQLite, default settings)",
         ["", *(kind.title for kind in kinds), "Ratio", "Goal", ""],
         lines,
         f"Medians of up to {options.repeats}. {harness.machine()} {harness.pinned('autogenstudio')}. "
-        "Langflow is not measured.",
+        f"Langflow is not measured. {floor}",
     )
 
 
