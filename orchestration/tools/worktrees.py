@@ -47,7 +47,7 @@ class Holdings:
 
     changed: list[str]
     conflicts: list[str]
-    # Ignored files and nested repositories: git cannot bring these back.
+    # Ignored files, and what is in nested repositories and submodules: git cannot bring these back.
     untracked: list[str]
 
     def __bool__(self) -> bool:
@@ -110,14 +110,14 @@ class Repository:
             start = git.resolve(self.top, "HEAD") or base
             git.git(self.top, "worktree", "add", "--force", "--detach", str(root), start)
             git.restore(root, start, base)
-        wanted = now = git.snapshot(root)
+        wanted = now = self._tip(name)
         # A clash with the folder is named when the changes are brought back.
         with suppress(Conflict):
             wanted = git.merge(root, now, base)
         for other in dict.fromkeys(earlier):
             if other != name and self.has(other):
                 try:
-                    wanted = git.merge(root, wanted, git.snapshot(self.home / other))
+                    wanted = git.merge(root, wanted, self._tip(other))
                 except Conflict as conflict:
                     raise Failure(
                         f"Earlier work changed {git.listed(conflict.files)} in different ways, once in "
@@ -129,7 +129,12 @@ class Repository:
         return self.folder(name)
 
     def holdings(self, name: str) -> Holdings:
-        return self._holdings(name, git.snapshot(self.top), git.snapshot(self.home / name))
+        return self._holdings(name, git.snapshot(self.top), self._tip(name))
+
+    def _tip(self, name: str) -> str:
+        """A file from the folder counts even if the worktree ignores it, or it would seem deleted."""
+        root = self.home / name
+        return git.snapshot(root, including=git.ancestor(root, git.ref_of(root), git.ref_of(self.top)))
 
     def _holdings(self, name: str, base: str, tip: str) -> Holdings:
         root = self.home / name
@@ -138,7 +143,7 @@ class Repository:
         links = [
             entry.split("\t", 1)[1] for entry in git.names(root, "ls-tree", "-r", tip) if entry[:2] == "16"
         ]
-        untracked += [path for path in links if (root / path / ".git").exists()]
+        untracked += [path for path in links if any((root / path).glob("*"))]
         try:
             return Holdings(git.differences(root, base, git.merge(root, base, tip)), [], untracked)
         except Conflict as conflict:
@@ -146,8 +151,9 @@ class Repository:
 
     def apply(self, name: str) -> list[str]:
         """Brings all of a worktree's changes into the folder, or on a Conflict none. Gives the files."""
-        base = git.snapshot(self.top)
-        merged = git.merge(self.top, base, git.snapshot(self.home / name))
+        tip = self._tip(name)
+        base = git.snapshot(self.top, including=tip)
+        merged = git.merge(self.top, base, tip)
         git.restore(self.top, base, merged)
         return git.differences(self.top, base, merged)
 
@@ -162,7 +168,7 @@ class Repository:
         known = base = git.snapshot(self.top)
         kept = {}
         for name in filter(self.has, names):
-            tip = git.snapshot(self.home / name)
+            tip = self._tip(name)
             if (holdings := self._holdings(name, base, tip)) and self._holdings(name, known, tip):
                 kept[name] = holdings
                 with suppress(Conflict):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from click.testing import CliRunner
 
@@ -146,3 +148,91 @@ def test_the_command_lists_applies_and_removes_without_losing_work(top, reposito
 def test_a_repository_in_the_home_folder_is_not_copied(top, monkeypatch):
     monkeypatch.setenv("HOME", str(top))
     assert Repository.around(top) is None
+
+
+@pytest.mark.parametrize("name", ["notes.txt", 'é "notes".txt'])
+def test_a_file_that_a_step_tells_git_to_ignore_is_not_deleted(top, repository, name):
+    (top / name).write_text("the only copy")
+    (repository.open("one") / ".gitignore").write_text("*notes*\n")
+    repository.open("two", ["one"])
+    assert repository.apply("two") == [".gitignore"]
+    assert (top / name).read_text() == "the only copy"
+
+
+def test_a_step_that_does_nothing_changes_nothing_whatever_the_folder_holds(top, repository):
+    (top / "staged.pdf").write_text("ignored, but added")
+    git(top, "add", "--force", "staged.pdf")
+    repository_with(top / "cloned", {"c.txt": "c"})
+    repository.open("one")
+    assert repository.apply("one") == []
+    assert (top / "staged.pdf").exists()
+
+
+def test_an_ignored_file_is_not_overwritten(top, repository):
+    (top / "a.pdf").write_text("the user's")
+    folder = repository.open("one")
+    (folder / ".gitignore").write_text("")
+    (folder / "a.pdf").write_text("the step's")
+    with pytest.raises(Conflict, match=r"a\.pdf"):
+        repository.apply("one")
+    assert (top / "a.pdf").read_text() == "the user's"
+    (top / "a.pdf").write_text("the step's")
+    assert repository.apply("one") == [".gitignore"]
+
+
+@pytest.mark.parametrize("ignored", ["data/", "*.csv"])
+def test_a_link_to_an_ignored_folder_does_not_replace_that_folder(top, repository, ignored):
+    (top / ".gitignore").write_text(ignored)
+    (top / "data").mkdir()
+    (top / "data" / "only.csv").write_text("the only copy")
+    (repository.open("one") / "data").symlink_to(top / "data")
+    with pytest.raises(Conflict, match="data"):
+        repository.apply("one")
+    assert (top / "data" / "only.csv").read_text() == "the only copy"
+
+
+def test_a_new_folder_does_not_replace_an_ignored_file_but_may_join_an_ignored_one(top, repository):
+    (top / "out").mkdir()
+    for name in ("a.pdf", "out/b.pdf"):
+        (top / name).write_text("the user's")
+    folder = repository.open("one")
+    (folder / "out").mkdir()
+    (folder / "out" / "new.txt").write_text("new")
+    assert repository.apply("one") == ["out/new.txt"]
+    (folder / ".gitignore").write_text("")
+    (folder / "out").rename(folder / "a.pdf")
+    with pytest.raises(Conflict, match=r"a\.pdf"):
+        repository.apply("one")
+    assert (top / "a.pdf").read_text() == "the user's"
+
+
+def test_files_made_inside_a_submodules_folder_keep_the_worktree(top, repository):
+    repository_with(top / "library", {"c.txt": "c"})
+    git(top, "add", "library")
+    git(top, "commit", "-qm", "Add a submodule")
+    made = repository.open("one") / "library" / "made.txt"
+    made.write_text("the result")
+    assert repository.remove_if_spent("one").untracked == ["library"]
+    assert made.exists()
+
+
+def test_files_folders_and_links_can_take_each_others_place(top, repository):
+    for name in ("docs", "kept"):
+        (top / name).mkdir()
+        (top / name / "b.txt").write_text(name)
+    (top / "link").symlink_to("kept")
+    folder = repository.open("one")
+    for name in ("link", "old.txt"):
+        (folder / name).unlink()
+        shutil.copytree(folder / "docs", folder / name)
+    shutil.rmtree(folder / "docs")
+    (folder / "docs").write_text("a file")
+    repository.apply("one")
+    names = ("docs", "link/b.txt", "old.txt/b.txt", "kept/b.txt")
+    assert [(top / name).read_text() for name in names] == ["a file", "docs", "docs", "kept"]
+
+
+def test_what_a_step_made_and_then_ignored_stays_behind(top, repository):
+    (repository.open("one") / "build.log").write_text("noise")
+    (repository.open("one") / ".gitignore").write_text("*.log\n")
+    assert repository.apply("one") == [".gitignore"]
