@@ -17,7 +17,6 @@ from . import processes
 from .processes import MAX_OUTPUT_BYTES, Launch
 
 START_SECONDS = 60.0
-MAX_SHOWN = 20_000
 Permit = Callable[[str, str], Awaitable[bool]]
 """Asks a person whether the agent may do something, given its title and its detail."""
 
@@ -138,12 +137,7 @@ def _detail(call: schema.ToolCallUpdate) -> str:
         for change in call.content or []
         if isinstance(change, schema.FileEditToolCallContent)
     ]
-    detail = "\n".join(parts or [place.path for place in call.locations or []])
-    return (
-        detail
-        if len(detail) <= MAX_SHOWN
-        else f"{detail[:MAX_SHOWN]}\n[and {len(detail) - MAX_SHOWN:,} more characters]"
-    )
+    return "\n".join(parts or [place.path for place in call.locations or []])
 
 
 async def converse(launch: Launch, prompt: str, model: str, permit: Permit, on_text: OnText) -> Work:

@@ -5,9 +5,10 @@ import errno
 import os
 import shutil
 import signal
+import subprocess
 import sys
-from asyncio.subprocess import PIPE, Process, SubprocessStreamProtocol
-from collections.abc import AsyncIterator, Mapping, Sequence
+from asyncio.subprocess import DEVNULL, PIPE, Process, SubprocessStreamProtocol
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,9 @@ from orchestration.errors import Failure
 from orchestration.spec.workflow import Limits
 
 MAX_OUTPUT_BYTES = 10_000_000
-KEPT_ERROR_BYTES = 2_000
+SHOWN_ERROR_CHARACTERS = 2_000
+# Far more than is shown, so that a secret is still whole when it is looked for.
+KEPT_ERROR_BYTES = 1_000_000
 GRACE_SECONDS = 0.3
 MEMORY_POLL_SECONDS = 0.25
 INHERITED = (
@@ -36,10 +39,26 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     # What messages call it.
     name: str = ""
+    scrub: Callable[[str], str] = field(default=str, repr=False)
 
 
 def minimal_environment() -> dict[str, str]:
     return {name: os.environ[name] for name in INHERITED if name in os.environ}
+
+
+def _guard(group: int) -> subprocess.Popen[bytes] | None:
+    """A shell that kills the group when its input ends, which it does however this process dies."""
+    try:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"],
+            stdin=PIPE,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            env={},
+            start_new_session=True,
+        )
+    except OSError:  # Windows has neither the shell nor groups.
+        return None
 
 
 class _Watcher(SubprocessStreamProtocol):
@@ -50,12 +69,13 @@ class _Watcher(SubprocessStreamProtocol):
         super().__init__(limit=MAX_OUTPUT_BYTES, loop=self.loop)
         self.exited = asyncio.Event()
         self.errors_ended = asyncio.Event()
-        self.error_tail = b""
+        self.error_tail = bytearray()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         assert isinstance(transport, asyncio.SubprocessTransport)
         self.transport = transport
+        self.guard = _guard(transport.get_pid())
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         super().pipe_connection_lost(fd, exc)
@@ -64,22 +84,27 @@ class _Watcher(SubprocessStreamProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         if fd == 2 and isinstance(data, bytes):
-            self.error_tail = (self.error_tail + data)[-KEPT_ERROR_BYTES:]
+            self.error_tail += data
+            del self.error_tail[:-KEPT_ERROR_BYTES]
         else:
             super().pipe_data_received(fd, data)
 
     def process_exited(self) -> None:
         super().process_exited()
         _signal_group(self.transport.get_pid(), kill=True)
+        # At once, because the group's number can now be given to another.
+        if self.guard:
+            with self.guard:
+                self.guard.kill()
         self.exited.set()
         # A child that left the group may still hold the pipes.
         self.loop.call_later(1, self.transport.close)
 
 
 class Running:
-    def __init__(self, name: str, process: Process, watcher: _Watcher) -> None:
+    def __init__(self, name: str, scrub: Callable[[str], str], process: Process, watcher: _Watcher) -> None:
         assert process.stdin and process.stdout
-        self.name, self.process, self.watcher = name, process, watcher
+        self.name, self.scrub, self.process, self.watcher = name, scrub, process, watcher
         self.stdin, self.stdout = process.stdin, process.stdout
 
     async def wait_for_end(self, seconds: float | None = None) -> None:
@@ -96,9 +121,8 @@ class Running:
             how = "stopped answering"
         else:
             how = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
-        said = (self.watcher.error_tail.strip() or printed[-KEPT_ERROR_BYTES:].strip()).decode(
-            errors="replace"
-        )
+        tail = self.watcher.error_tail if self.watcher.error_tail.strip() else printed[-KEPT_ERROR_BYTES:]
+        said = self.scrub(tail.decode(errors="replace")).strip()[-SHOWN_ERROR_CHARACTERS:]
         return f"“{self.name}” {how}" + (f": {said}" if said else ".")
 
 
@@ -123,7 +147,7 @@ async def started(launch: Launch) -> AsyncIterator[Running]:
         raise Failure(f"“{name}” cannot be given a value that holds a null character.") from None
     except OSError as error:
         raise Failure(f"“{name}” could not be started: {_why_not(error)}.") from None
-    running = Running(name, Process(transport, watcher, loop), watcher)
+    running = Running(name, launch.scrub, Process(transport, watcher, loop), watcher)
     try:
         yield running
     finally:

@@ -70,7 +70,7 @@ async def prepared(
         if work is None:
             (work := Path(scratch, "work")).mkdir()
         try:
-            yield Launch(argv, work, {**(env or {}), **own}, command.script or invocation.argv[0])
+            yield Launch(argv, work, {**(env or {}), **own}, command.script or invocation.argv[0], host.scrub)
         except Failure as failure:
             failure.args = (host.scrub(str(failure)),)
             raise

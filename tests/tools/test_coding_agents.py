@@ -4,7 +4,7 @@ import json
 import pytest
 
 from orchestration.engine.execution import Answer
-from orchestration.tools.host import Host, allow
+from orchestration.tools.host import Host, Secret, allow
 from tests.support.scripted import ScriptedServer, call, say
 from tests.tools.helpers import CODER, Trial, have_ended, repository_with, wait_for
 
@@ -147,3 +147,17 @@ def test_stop_ends_it_and_a_rehearsal_never_starts_it(tmp_path):
     assert "Rehearsal" in rehearsal.output()
     assert "coding_agent" not in json.dumps(rehearsal.events[1:])
     assert have_ended(Trial(nodes).stopped_at(tmp_path / "pid"))
+
+
+def test_a_long_permission_request_is_not_cut_in_the_middle_of_a_secret():
+    shown = []
+
+    async def ask_person(question):
+        shown.append(question["request"]["show"])
+        return {"text": "Refuse"}
+
+    host = Host(allows_program=allow, secrets={"KEY": Secret("hunter2" * 10)})
+    Trial({"step": coder(f"ask {'x' * 19_970} {'hunter2' * 10} {'y' * 100}")}, host=host).output(
+        ask_person=ask_person
+    )
+    assert shown[0].endswith("x [secret KEY] yyyyyyy\n[and 93 more characters]")

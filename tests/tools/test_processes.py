@@ -2,8 +2,11 @@ import asyncio
 import os
 import shutil
 import signal
+import subprocess
 import sys
+from pathlib import Path
 
+import psutil
 import pytest
 
 from orchestration.spec import Limits
@@ -138,3 +141,30 @@ def test_memory_thresholds_are_measured_against_this_computer():
     assert processes.memory_shortage(Limits(memory_percent=100, free_memory_mb=1)) is None
     assert "0.001% of" in processes.memory_shortage(Limits(memory_percent=0.001))
     assert "is free" in processes.memory_shortage(Limits(free_memory_mb=10**9))
+
+
+def test_a_program_and_its_children_end_when_callsheet_is_killed_outright(tmp_path):
+    (tmp_path / "flow.yaml").write_text("nodes: {slow: {kind: program, script: slow.sh}}")
+    # Input arrives only once the start is complete.
+    (tmp_path / "slow.sh").write_text("cat; sleep 60 & echo $$ $! > pids; wait")
+    command = [Path(sys.executable).with_name("callsheet"), "run", "flow.yaml", "--allow-programs"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as callsheet:
+        try:
+            pids = asyncio.run(pids_in(tmp_path / "pids"))
+        finally:
+            callsheet.kill()
+    assert have_ended(pids)
+
+
+def test_a_finished_program_leaves_no_process_behind():
+    before = set(psutil.Process().children())
+    wait_for(running(command="true"))
+    assert set(psutil.Process().children()) <= before
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_complaint_is_not_cut_in_the_middle_of_a_secret(stream):
+    host = Host(allows_program=allow, secrets={"KEY": Secret("hunter2" * 400)})
+    command = ["sh", "-c", f"echo $TOKEN expired >&{stream}; exit 3"]
+    failing = running(host, command=command, env={"TOKEN": "{{ secrets.KEY }}"})
+    assert failure_of(failing) == "“sh” ended with status 3: [secret KEY] expired"

@@ -21,6 +21,8 @@ from .program import rehearsed, request_for, wait_for_memory
 
 __all__ = ["offer", "perform"]
 
+MAX_SHOWN = 20_000
+
 
 async def perform(context: Context, node: Agent) -> Outcome:
     brief = await _brief(context, node)
@@ -87,6 +89,12 @@ def _read(text: str, node: Agent) -> tuple[Any, str | None]:
     return text, "it does not end with a block of JSON."
 
 
+def _shortened(detail: str) -> str:
+    if len(detail) <= MAX_SHOWN:
+        return detail
+    return f"{detail[:MAX_SHOWN]}\n[and {len(detail) - MAX_SHOWN:,} more characters]"
+
+
 async def _session(context: Context, node: Agent, place: Place, prompt: str) -> dict[str, Any]:
     settings, host = node.coding_agent, context.run.host
     assert settings
@@ -101,7 +109,7 @@ async def _session(context: Context, node: Agent, place: Place, prompt: str) -> 
         answer = await asking.ask(
             "choice",
             host.scrub(f"May {context.name} do this? {title}"),
-            host.scrub(detail),
+            _shortened(host.scrub(detail)),
             ("Allow", "Refuse"),
         )
         return bool(answer["approved"] and answer["text"] == "Allow")
