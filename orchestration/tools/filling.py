@@ -14,7 +14,9 @@ from .secrets import Secret
 
 Render = Callable[[str], str]
 _EXPRESSION = re.compile(r"""\{\{(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^"'])*?\}\}""", re.DOTALL)
-_JSON_STRING = re.compile(r'"(?:\\.|[^"\\])*"', re.DOTALL)
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
+# As templates spell them.
+_YES_NO = {"True": "true", "False": "false"}
 
 
 class Piece(NamedTuple):
@@ -95,15 +97,18 @@ def as_url(pieces: Pieces) -> str:
 
 def as_json(pieces: Pieces) -> str:
     """Inside quotation marks a value is escaped. Outside, it becomes exactly one JSON value."""
-    text = ""
+    parts, quoted = [], False
     for piece in pieces:
         if not piece.inserted:
-            text += piece.text
-        elif '"' in _JSON_STRING.sub("", text):
-            text += json.dumps(piece.text)[1:-1]
+            parts.append(piece.text)
+            quoted ^= _ESCAPE.sub("", piece.text).count('"') % 2 == 1
         else:
-            try:
-                text += json.dumps(json.loads(piece.text), allow_nan=False)
-            except (ValueError, RecursionError):
-                text += json.dumps(piece.text)
-    return text
+            parts.append(json.dumps(piece.text)[1:-1] if quoted else _json_value(piece.text))
+    return "".join(parts)
+
+
+def _json_value(text: str) -> str:
+    try:
+        return json.dumps(json.loads(_YES_NO.get(text, text)), allow_nan=False)
+    except (ValueError, RecursionError):
+        return json.dumps(text)

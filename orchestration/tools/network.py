@@ -1,8 +1,10 @@
 """The one way out to the web. A private address is reached only where its host is allowed."""
 
 import asyncio
+import re
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -21,6 +23,7 @@ MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 10
 DEFAULT_SECONDS = 60.0
 HOW_TO_ALLOW = "An admin can allow the host; on the command line, add --allow-host {host}."
+_META_CHARSET = re.compile(rb"""<meta\s[^>]*charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 
 
 class NoSuchHost(Failure):
@@ -53,11 +56,22 @@ class Response:
     @property
     def text(self) -> str:
         try:
-            return self.content.decode(self.charset or "utf-8", errors="replace").removeprefix("\ufeff")
-        except LookupError:
+            return self._decoded().removeprefix("\ufeff")
+        except (LookupError, ValueError):
             raise Failure(
                 f"{host_of(self.url)} answered in “{self.charset}”, which is no known encoding."
             ) from None
+
+    def _decoded(self) -> str:
+        if self.charset:
+            return self.content.decode(self.charset, errors="replace")
+        with suppress(UnicodeError):
+            return self.content.decode()
+        # An older page names its encoding only in its own text.
+        if named := _META_CHARSET.search(self.content[:4096]):
+            with suppress(LookupError, ValueError):
+                return self.content.decode(named[1].decode(), errors="replace")
+        return self.content.decode(errors="replace")
 
 
 def host_of(url: str) -> str:
@@ -144,7 +158,7 @@ async def send(request: Outgoing, allowed_hosts: Sequence[str], seconds: float |
                 response, location = await _exchange(request, url, is_listed(str(url), allowed_hosts))
                 if not location:
                     return response
-                target = web_address(str(url.join(type(url)(location))))
+                target = _target(url, location)
                 request, url = _redirected(request, response.status, url, target), target
     except TimeoutError:
         raise Failure(f"{url.host} did not answer within {seconds:g} seconds.") from None
@@ -182,6 +196,14 @@ async def _exchange(request: Outgoing, url: "URL", may_be_private: bool) -> tupl
 
 def too_large(host: str) -> Failure:
     return Failure(f"{host} sent more than {MAX_BYTES // 10**6} MB, which is the most that is read.")
+
+
+def _target(url: "URL", location: str) -> "URL":
+    try:
+        return web_address(str(url.join(type(url)(location))))
+    except Failure:
+        # Not quoted: it may repeat a secret, which could not be hidden once it was cut short.
+        raise Failure(f"{url.host} redirected to something that is not a web address.") from None
 
 
 def _redirected(request: Outgoing, status: int, url: "URL", target: "URL") -> Outgoing:

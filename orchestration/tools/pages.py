@@ -23,12 +23,15 @@ class _Reader(HTMLParser):
         super().__init__()
         self.url = url
         self.parts: list[str] = []
-        self.unseen = 0
+        # The outermost element that is left out, and how many of its kind are open.
+        self.unseen_tag, self.unseen = "", 0
         self.preformatted = False
         self.link = ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.unseen += tag in _UNSEEN
+        if tag in _UNSEEN and not self.unseen:
+            self.unseen_tag = tag
+        self.unseen += tag == self.unseen_tag
         if self.unseen:
             return
         self.parts.append(_BREAKS.get(tag, ""))
@@ -39,7 +42,7 @@ class _Reader(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if self.unseen:
-            self.unseen -= tag in _UNSEEN
+            self.unseen -= tag == self.unseen_tag
         elif tag == "a":
             self.parts.append(f" ({self.link})" if self.link.startswith("http") else "")
             self.link = ""
@@ -55,7 +58,8 @@ class _Reader(HTMLParser):
 
 def page_text(html: str, url: str = "") -> str:
     reader = _Reader(url)
-    reader.feed(html)
+    # Browsers take "<![" as the start of a comment, where this parser can raise.
+    reader.feed(html.replace("<![", "<! ["))
     reader.close()
     lines = (re.sub(" +", " ", line).strip(" ") for line in "".join(reader.parts).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).replace("\xa0", " ").strip()

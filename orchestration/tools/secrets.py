@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from orchestration.spec.nodes import Http, Mcp
 
@@ -59,15 +59,14 @@ def placeholder(name: str) -> str:
 
 def scrub(value: Any, secrets: Mapping[str, Secret]) -> Any:
     """The text or data with every secret hidden, as it is and as a URL or JSON would spell it."""
-    hidden = {
-        spelling: placeholder(name)
-        for name, secret in secrets.items()
-        for spelling in _spellings(secret.value)
-        if spelling
-    }
-    if not hidden:
+    longest_first = sorted(secrets, key=lambda name: len(secrets[name].value), reverse=True)
+    if not (names := [name for name in longest_first if secrets[name].value]):
         return value
-    pattern = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))))
+    # The empty group after each secret tells which one was found.
+    pattern = re.compile("|".join("".join(map(_spellings, secrets[name].value)) + "()" for name in names))
+
+    def hidden(found: re.Match[str]) -> str:
+        return placeholder(names[(found.lastindex or 1) - 1])
 
     def clean(part: Any) -> Any:
         if isinstance(part, dict):
@@ -75,12 +74,19 @@ def scrub(value: Any, secrets: Mapping[str, Secret]) -> Any:
         if isinstance(part, list):
             return [clean(item) for item in part]
         if isinstance(part, str):
-            return pattern.sub(lambda found: hidden[found[0]], part)
-        return hidden.get(str(part), part)
+            return pattern.sub(hidden, part)
+        return hidden(found) if (found := pattern.fullmatch(str(part))) else part
 
     return clean(value)
 
 
-def _spellings(text: str) -> set[str]:
-    in_json = json.dumps(text)[1:-1]
-    return {text, quote(text), quote(text, safe=""), quote_plus(text), in_json, in_json.replace("/", "\\/")}
+@cache
+def _spellings(character: str) -> str:
+    """A pattern for one character, because encoders disagree about which ones to escape."""
+    if character.isascii() and character.isalnum():
+        return character
+    in_url = "".join(f"%{byte:02x}" for byte in character.encode())
+    in_json = f"\\u{ord(character):04x}" if character.isascii() else json.dumps(character)[1:-1]
+    short = {" ": "+", "/": "\\/"}.get(character) or json.dumps(character, ensure_ascii=False)[1:-1]
+    plain = "|".join(map(re.escape, dict.fromkeys([short, character])))
+    return f"(?:(?i:{in_url}|{re.escape(in_json)})|{plain})"

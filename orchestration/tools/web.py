@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 import orjson
 
 from orchestration.errors import Failure
+from orchestration.spec.language import as_text
 from orchestration.spec.nodes import Http
 
 from . import filling, network
@@ -100,9 +101,8 @@ class Form:
             pieces = reveal(self.body)
             if "json" in declared or (not declared and re.match(r'\s*(\{\s*"|\[\s*["{])', pieces[0].text)):
                 return filling.as_json(pieces), "application/json"
-            return filling.as_form(pieces) if as_form else filling.as_text(
-                pieces
-            ), "text/plain; charset=utf-8"
+            text = filling.as_form(pieces) if as_form else filling.as_text(pieces)
+            return text, "text/plain; charset=utf-8"
         if not self.fields:
             return None, ""
         fields = {
@@ -110,14 +110,23 @@ class Form:
             for name, value in self.fields.items()
             if value != _Data(None)
         }
-        return urlencode(fields, doseq=True) if as_form else json.dumps(
-            fields, ensure_ascii=False
-        ), "application/json"
+        return _form_body(fields) if as_form else json.dumps(fields, ensure_ascii=False), "application/json"
 
 
 @dataclass(frozen=True)
 class _Data:
     value: Any
+
+
+def _form_body(fields: Mapping[str, Any]) -> str:
+    """A list repeats its name. A form has no way to nest, so anything deeper is sent as JSON."""
+    return urlencode(
+        [
+            (name, as_text(item) if isinstance(item, dict | list) else item)
+            for name, value in fields.items()
+            for item in (value if isinstance(value, list) else [value])
+        ]
+    )
 
 
 def header_lines(headers: Mapping[str, Pieces], reveal: Reveal) -> dict[str, str]:

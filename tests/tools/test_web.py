@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import json
 import socket
+from urllib.parse import parse_qs
 
 import pytest
 from aiohttp import web as server
@@ -269,3 +270,49 @@ def test_each_search_service_gives_the_same_results(kind, path, header, answer):
 def test_a_search_that_fails_names_the_remedy(kind, status, message):
     with Site(search=lambda request: server.Response(status=status, text="no")) as service:
         assert message in failure_of(search.search("tea", Connection("find", kind, service.origin, "key")))
+
+
+def test_yes_no_and_nested_values_are_sent_as_json_spells_them(site):
+    values = {"yes": True, "no": False, "data": {"a": 1}}
+    body = r'{"say \"": {{ yes }}, "\\": {{ no }}, "in": "{{ data }}"}'
+    seen = wait_for(send(site, "/", values, method="POST", body=body))
+    assert json.loads(seen["body"]) == {'say "': True, "\\": False, "in": '{"a": 1}'}
+    as_form = {"content-type": "application/x-www-form-urlencoded"}
+    fields = {"one": "{{ data }}", "many": "{{ [data, 2] }}"}
+    seen = wait_for(send(site, "/", values, method="POST", fields=fields, headers=as_form))
+    assert parse_qs(seen["body"]) == {"one": ['{"a": 1}'], "many": ['{"a": 1}', "2"]}
+
+
+@pytest.mark.parametrize(
+    "spelling", ["p@ss%2Bw/rd+%C3%A9", "p%40ss%2bw%2frd%20%c3%a9", r"p@ss\u002Bw\/rd \u00E9", "p@ss+w/rd é"]
+)
+def test_a_secret_is_hidden_whichever_of_its_characters_are_escaped(spelling):
+    assert Host(secrets={"KEY": Secret("p@ss+w/rd é")}).scrub([f"k={spelling}&"]) == ["k=[secret KEY]&"]
+
+
+def test_a_redirect_that_cannot_be_followed_does_not_show_half_a_secret(site):
+    message = failure_of(send(site, "/go", query={"to": "app://" + "x" * 188 + "{{ secrets.KEY }}"}))
+    assert "is not a web address" in message and "s3cret" not in message
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ('<meta charset="windows-1251"><p>чай'.encode("cp1251"), "чай"),
+        (b"<META http-equiv=Content-Type content='text/html; charset=latin-1'>caf\xe9", "café"),
+        ('<meta charset="windows-1251"><p>чай'.encode(), "чай"),
+        (b"<meta charset=absent>caf\xe9", "caf\ufffd"),
+        (b"<![odd[ x ]]>Tea<![ if x]>", "Tea"),
+        (b"<nav><select><option>Menu</nav>Tea", "Tea"),
+    ],
+)
+def test_an_old_or_careless_page_is_still_read(content, text):
+    with Site(page=lambda request: server.Response(body=content, content_type="text/html")) as site:
+        assert wait_for(web.read_page(form(url=f"{site.origin}/page"), host_for(site))) == text
+
+
+@pytest.mark.parametrize("charset", ["absent", "idna"])
+def test_an_unusable_encoding_is_named(charset):
+    headers = {"Content-Type": f"text/plain; charset={charset}"}
+    with Site(page=lambda request: server.Response(body=b"Tea", headers=headers)) as site:
+        assert "no known encoding" in failure_of(send(site, "/page"))
