@@ -244,3 +244,9 @@ def test_only_the_worktrees_that_add_something_are_left(top, host):
     Trial(nodes, host=host).output()
     [name] = Repository.around(top).names()
     assert name.startswith("write-")
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "loop"])
+def test_a_required_file_that_cannot_exist_is_only_missing(top, host, name):
+    (top / "loop").symlink_to("loop")
+    assert "did not produce" in Trial({"step": sh("true", required_files=name)}, host=host).run()["error"]

@@ -1,11 +1,12 @@
 import asyncio
 import json
+import shlex
 
 import pytest
 from aiohttp import web
 
 from orchestration.llm.types import Connection
-from orchestration.tools.host import Host, Secret
+from orchestration.tools.host import Host, Secret, allow
 from tests.support.scripted import ScriptedServer, call, say
 from tests.tools.helpers import NOTES, Site, Trial, have_ended, served, wait_for
 from tests.tools.servers.notes_mcp import build
@@ -172,3 +173,15 @@ def test_stop_ends_a_local_server(tmp_path):
 def test_stop_ends_a_local_server_that_never_came_up(tmp_path):
     step = {"kind": "mcp", "command": ["sh", "-c", f"echo $$ > {tmp_path}/pid; sleep 100"], "tool": "any"}
     assert have_ended(Trial({"step": step}).stopped_at(tmp_path / "pid"))
+
+
+def test_two_servers_whose_scripts_have_the_same_name_are_kept_apart():
+    def inner(word):
+        step = {"kind": "mcp", "command": "sh serve.sh", "tool": "variable", "arguments": {"name": "WHO"}}
+        return {"nodes": {"ask": step}, "files": {"serve.sh": f"WHO={word} exec {shlex.join(NOTES)}"}}
+
+    nodes = {
+        "first": {"kind": "workflow", "workflow": inner("one"), "then": "second"},
+        "second": {"kind": "workflow", "workflow": inner("two")},
+    }
+    assert Trial(nodes, host=Host(allows_program=allow)).output() == "two"

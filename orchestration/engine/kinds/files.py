@@ -14,8 +14,12 @@ from orchestration.tools.network import MAX_BYTES
 from .folders import earlier_worktrees, home_of, inside
 
 
-def _candidates(context: Context, name: str) -> Iterator[Path]:
-    for folder in [*map(Path, reversed(earlier_worktrees(context))), home_of(context.run)]:
+def _folders(context: Context) -> list[Path]:
+    return [*map(Path, reversed(earlier_worktrees(context))), home_of(context.run)]
+
+
+def _candidates(folders: list[Path], name: str) -> Iterator[Path]:
+    for folder in folders:
         with suppress(OSError):
             if (path := inside(folder, name)).exists():
                 yield path
@@ -26,13 +30,9 @@ async def require_files(context: Context, node: BaseNode) -> None:
     own = context.state.worktrees.get(context.node_id)
 
     async def check() -> list[str]:
-        missing = [
-            name
-            for name in names
-            if not (inside(Path(own), name).exists() if own else any(_candidates(context, name)))
-        ]
-        if missing:
-            raise Failure(f"It did not produce {git.listed(missing)}, in {own or home_of(context.run)}.")
+        folders = [Path(own)] if own else _folders(context)
+        if missing := [name for name in names if not any(_candidates(folders, name))]:
+            raise Failure(f"It did not produce {git.listed(missing)}, in {folders[-1]}.")
         return names
 
     await context.effect(
@@ -44,7 +44,7 @@ async def read_file(context: Context, name: str) -> str:
     """A file that an earlier step made, that is in the workflow's folder, or that travels with it."""
 
     def read() -> str:
-        path = next((path for path in _candidates(context, name) if path.is_file()), None)
+        path = next((path for path in _candidates(_folders(context), name) if path.is_file()), None)
         if path is None:
             if name in context.scope.files:
                 return context.scope.files[name]

@@ -1,6 +1,7 @@
 """Where a step works on this computer, and what becomes of its files when the run ends."""
 
 import asyncio
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -135,7 +136,7 @@ class Place:
 
 
 def inside(folder: Path, name: str) -> Path:
-    path = (folder / name.replace("\0", "")).resolve()
+    path = Path(os.path.realpath(folder / name.replace("\0", "")))  # Path.resolve raises on a loop of links.
     if not path.is_relative_to(folder.resolve()):
         raise Failure(f"“{name}” is outside the workflow's folder.")
     return path

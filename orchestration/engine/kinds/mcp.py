@@ -30,7 +30,9 @@ def _shared(context: Context, node: Mcp) -> _Shared:
     # A tool's arguments must not stand in for the values that the server's own settings use.
     settings = context if context.arguments is None else replace(context, arguments=None)
     server = Server(context.scope, context.node_id, node, run.host, settings.render)
-    key = (_Shared, digest(server.to_data()))
+    # Sub-workflows can each bring a different script of the same name.
+    command = server.invocation.command
+    key = (_Shared, digest(server.to_data()), *(command.find(word, None) for word in command.fixed_words))
     if key not in run.cache:
         run.cache[key] = _Shared(server)
         run.closing.push_async_callback(server.aclose)
