@@ -8,6 +8,7 @@ from orchestration.assets import folder
 from orchestration.spec.base import START
 from orchestration.spec.workflow import WorkflowSpec
 
+from .png_process import rasterise
 from .svg import draw, links_of
 from .text import NOT_XML
 
@@ -50,12 +51,10 @@ def to_svg(workflow: WorkflowSpec) -> str:
 
 def to_png(workflow: WorkflowSpec) -> bytes:
     """At twice the drawing's size, or less where that would be slow to make or too large to open."""
-    import resvg_py
-
     svg, width, height = _standalone(workflow)
     sharp = max(1, math.sqrt(QUICK_PIXELS / (width * height)))
     zoom = min(2, sharp, math.sqrt(MOST_PIXELS / (width * height)), LONGEST_SIDE / max(width, height))
-    return resvg_py.svg_to_bytes(svg_string=svg, zoom=zoom)
+    return rasterise(svg, zoom)
 
 
 def to_dot(workflow: WorkflowSpec) -> str:

@@ -2,6 +2,7 @@ import itertools
 import random
 import re
 import struct
+import sys
 from xml.etree import ElementTree
 
 import pygraphviz
@@ -192,4 +193,5 @@ def test_images_stand_alone():
     root = ElementTree.fromstring(svg)
     assert "var(" not in svg and ".drawing .box { fill: #ffffff" in svg
     assert png.startswith(b"\x89PNG")
+    assert "resvg_py" not in sys.modules, "It would hold up every other thread while it works."
     assert struct.unpack(">II", png[16:24]) == (2 * int(root.get("width")), 2 * int(root.get("height")))
