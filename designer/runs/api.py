@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import UUID
 
+from django.http import HttpResponse
 from ninja import Field, Header, Query, Router
 from ninja import Status as Respond
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -145,7 +146,8 @@ def delete_run(request: WorkspaceRequest, run_id: UUID) -> Respond[None]:
 @router.get("/runs/{run_id}/events", response=list[dict[str, Any]])
 def list_events(request: WorkspaceRequest, run_id: UUID, after: int = Query(0, ge=0, lt=2**31)) -> Any:  # type: ignore[type-arg]
     """The journal's events whose `seq` is above `after`."""
-    return run_or_404(request, run_id).events(after)
+    lines = run_or_404(request, run_id).lines(after)
+    return HttpResponse(f"[{','.join(lines)}]", content_type="application/json; charset=utf-8")
 
 
 @router.post("/runs/{run_id}/stop", response=RunOut)

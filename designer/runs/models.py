@@ -126,9 +126,12 @@ class Run(models.Model):
     def open_questions(self) -> "list[Question]":
         return list(self.questions.filter(answer="")) if self.is_under_way else []
 
+    def lines(self, after: int = 0) -> list[str]:
+        """The journal's events as JSON."""
+        return list(self.entries.filter(seq__gt=after).order_by("seq").values_list("line", flat=True))
+
     def events(self, after: int = 0) -> list[Event]:
-        lines = self.entries.filter(seq__gt=after).order_by("seq").values_list("line", flat=True)
-        return [orjson.loads(line) for line in lines]
+        return [orjson.loads(line) for line in self.lines(after)]
 
 
 class Entry(models.Model):

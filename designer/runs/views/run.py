@@ -110,7 +110,7 @@ def viewer(request: WorkspaceRequest, run_id: UUID) -> HttpResponse:
 @require_GET
 def log(request: WorkspaceRequest, run_id: UUID) -> HttpResponse:
     run = run_or_404(request, run_id)
-    lines = run.entries.order_by("seq").values_list("line", flat=True)
+    lines = run.lines()
     return _download(run, "".join(f"{line}\n" for line in lines), "jsonl", "application/jsonl")
 
 
