@@ -1,10 +1,10 @@
 """The three kinds of arrow. Each is written on the node that it leaves."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import BeforeValidator
 
-from .base import Name, Part, as_list, setting, text_means
+from .base import Name, Shorthand, as_list, setting
 
 ArrowKind = Literal["calls", "handoffs", "then"]
 ARROW_KINDS: tuple[ArrowKind, ...] = ("calls", "handoffs", "then")
@@ -13,19 +13,11 @@ DEFAULT_REPEATS = 10
 Travels = Literal["always", "never", "agent_decides"]
 
 
-class Arrow(Part):
+class Arrow(Shorthand):
+    bare_key = "to"
+
     to: Name = setting(..., "To", "Where the arrow points.", widget="node")
     when: str = setting("", "When", "In plain words, when to take this arrow. Shown on the drawing.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_target(cls, value: Any) -> Any:
-        return text_means("to")(value)
-
-    @model_serializer(mode="wrap")
-    def _shorten(self, dump: SerializerFunctionWrapHandler) -> Any:
-        data = dump(self)
-        return data["to"] if data.keys() == {"to"} else data
 
 
 class Call(Arrow):

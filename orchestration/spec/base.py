@@ -1,9 +1,17 @@
 """What every part of a workflow shares: strict keys, and the label and help that forms show."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    StringConstraints,
+    model_serializer,
+    model_validator,
+)
 
 MAX_NODES = 2_000
 MAX_ARROWS = 10_000
@@ -35,6 +43,22 @@ class Part(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
+class Shorthand(Part):
+    """Bare text stands for a mapping that holds only `bare_key`, and is written back that way."""
+
+    bare_key: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_text(cls, value: Any) -> Any:
+        return under_key(cls.bare_key, value)
+
+    @model_serializer(mode="wrap")
+    def _shorten(self, dump: SerializerFunctionWrapHandler) -> Any:
+        data = dump(self)
+        return data[self.bare_key] if data.keys() == {self.bare_key} else data
+
+
 def setting(
     default: Any, label: str, help: str, *, group: str = "", widget: Widget | None = None, **rules: Any
 ) -> Any:
@@ -50,9 +74,9 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def text_means(key: str) -> Callable[[Any], Any]:
-    """Lets bare text stand for a mapping that holds only `key`."""
-    return lambda value: {key: value} if isinstance(value, str | int | float) else value
+def under_key(key: str, value: Any) -> Any:
+    """Lets bare text or a number stand for a mapping that holds only `key`."""
+    return {key: value} if isinstance(value, str | int | float) else value
 
 
 Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=list[str] | str)]

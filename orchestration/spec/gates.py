@@ -1,10 +1,10 @@
 """What any step can have around its work: a quality check, and a repeat for each item."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import BeforeValidator, Field
 
-from .base import Part, Texts, as_list, setting, text_means
+from .base import Part, Shorthand, Texts, as_list, setting
 
 Score = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=3600)]
@@ -70,8 +70,10 @@ class Gate(Part):
     )
 
 
-class ForEach(Part):
+class ForEach(Shorthand):
     """Runs the step once for each item. Its output is the list of their outputs, in order."""
+
+    bare_key = "in"
 
     in_: str = setting(
         "", "For each item in", "A list: an input, or an earlier answer.", widget="expression", alias="in"
@@ -103,13 +105,3 @@ class ForEach(Part):
     carry_on: bool = setting(
         False, "Carry on if an item fails", "A failed item leaves an empty place in the list."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_expression(cls, value: Any) -> Any:
-        return text_means("in")(value)
-
-    @model_serializer(mode="wrap")
-    def _shorten(self, dump: SerializerFunctionWrapHandler) -> Any:
-        data = dump(self)
-        return data["in"] if data.keys() == {"in"} else data

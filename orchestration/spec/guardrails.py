@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import BeforeValidator
 
-from .base import Part, as_list, setting
+from .base import Shorthand, as_list, setting
 
 BUILT_IN_RULES = {
     "personal_info": "Do not reveal or ask for anyone's private data, such as an address or ID number.",
@@ -16,24 +16,16 @@ BUILT_IN_RULES = {
 }
 
 
-class Guardrail(Part):
+class Guardrail(Shorthand):
     """A built-in rule by its name alone, or a rule in the author's own words."""
+
+    bare_key = "name"
 
     name: str = setting("", "Name", "A built-in guardrail's name, or your own name for the rule.")
     rule: str = setting("", "Rule", "What the answer must never do.")
     severity: Literal["low", "medium", "high", "critical"] = setting(
         "medium", "Severity", "How much weight the agent is told to give it."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-    @model_serializer(mode="wrap")
-    def _shorten(self, dump: SerializerFunctionWrapHandler) -> Any:
-        data = dump(self)
-        return data["name"] if data.keys() == {"name"} else data
 
     @property
     def text(self) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from .base import Name, Part, setting, text_means
+from .base import Name, Part, setting, under_key
 
 MAX_ROUNDS = 10_000
 
@@ -90,7 +90,7 @@ Quantities = dict[
     Annotated[
         Quantity,
         BeforeValidator(
-            lambda value: {} if value is None else text_means("start")(value),
+            lambda value: {} if value is None else under_key("start", value),
             json_schema_input_type=Quantity | float | None,
         ),
     ],
