@@ -14,6 +14,9 @@ import minijinja
 from orchestration.errors import BadInput
 
 ONE_NAME = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
+# A raw block, or a tag, which is the group.
+TAG = re.compile(r"\{%-?\s*raw\s*-?%\}.*?\{%-?\s*endraw\s*-?%\}|(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
+TAG_OR_COMMENT = re.compile(TAG.pattern + r"|\{#", re.DOTALL)
 TEMPLATE_FUEL = 1_000_000
 TEMPLATE_FUNCTIONS = frozenset({"range", "dict", "namespace", "loop", "debug"})
 PYTHON_FUNCTIONS = frozenset(dir(builtins)) | {"json", "re", "math"}
@@ -45,7 +48,9 @@ def is_template(text: str) -> bool:
 
 def _without_comments(template: str) -> str:
     # "{#" with no closing mark is text, as in a colour or a Markdown anchor.
-    return template if "#}" in template else template.replace("{#", '{{ "{#" }}')
+    if "{#" not in template or "#}" in template:
+        return template
+    return TAG_OR_COMMENT.sub(lambda found: '{{ "{#" }}' if found[0] == "{#" else found[0], template)
 
 
 @lru_cache(maxsize=4096)
@@ -89,7 +94,23 @@ def parse_python(source: str, mode: str) -> ast.AST:
 @lru_cache(maxsize=4096)
 def expression_names(expression: str) -> frozenset[str]:
     """The names that an expression reads, Python's own functions included."""
-    parts = list(ast.walk(parse_python(expression.strip(), "eval")))
-    read = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
-    bound = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
-    return frozenset(read - bound - {part.arg for part in parts if isinstance(part, ast.arg)})
+    tree = parse_python(expression.strip(), "eval")
+    assigned = frozenset(part.target.id for part in ast.walk(tree) if isinstance(part, ast.NamedExpr))
+    read, pending = set(), [(tree, assigned)]
+    while pending:
+        part, bound = pending.pop()
+        match part:
+            case ast.Name(id=name) if name not in bound:
+                read.add(name)
+            case ast.Lambda(args=parameters, body=body):
+                own = {one.arg for one in ast.iter_child_nodes(parameters) if isinstance(one, ast.arg)}
+                pending += [(parameters, bound), (body, bound | own)]
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                for loop in part.generators:
+                    pending.append((loop.iter, bound))
+                    bound |= {one.id for one in ast.walk(loop.target) if isinstance(one, ast.Name)}
+                    pending += [(test, bound) for test in loop.ifs]
+                pending += [(one, bound) for one in ast.iter_child_nodes(part) if isinstance(one, ast.expr)]
+            case _:
+                pending += [(one, bound) for one in ast.iter_child_nodes(part)]
+    return frozenset(read)
