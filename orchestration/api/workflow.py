@@ -88,9 +88,15 @@ class Workflow(WorkflowSpec):
 
     def check(self) -> list[Problem]:
         told = self._attached.extensions.instructions
+        try:
+            problems = check(_with_files_from(self._attached.workdir or Path(), self))
+        except BadInput as unreadable:
+            problems = check(self)
+            if not any(problem.severity == "error" for problem in problems):
+                problems.insert(0, Problem("error", "incomplete", str(unreadable)))
         return [
             problem
-            for problem in check(self)
+            for problem in problems
             if not (problem.code == "no_instructions" and problem.node in told)
         ]
 

@@ -4,12 +4,12 @@ import keyword
 from collections import deque
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from .base import Part
-from .nodes import Agent
+from .nodes import Agent, BaseNode
 from .plan import reach
 from .simulation import ROUND_NAMES
 from .workflow import WorkflowSpec
@@ -172,10 +172,24 @@ def written_in(part: Part, prefix: str = "") -> Iterator[Written]:
     for name, value in part.__dict__.items():
         if not value or isinstance(value, WorkflowSpec):
             continue
-        for item in (
-            value.values() if isinstance(value, dict) else value if isinstance(value, list) else (value,)
-        ):
+        for item in _leaves(value) if isinstance(value, dict | list) else (value,):
             if isinstance(item, Part):
                 yield from written_in(item, f"{prefix}{name}.")
             elif isinstance(item, str) and (language := languages[name]):
                 yield Written(prefix + name.rstrip("_"), language, item)
+
+
+def _leaves(values: dict[str, Any] | list[Any]) -> Iterator[Any]:
+    for value in values.values() if isinstance(values, dict) else values:
+        if isinstance(value, dict | list):
+            yield from _leaves(value)
+        else:
+            yield value
+
+
+def prompt_files(node: BaseNode) -> dict[str, str]:
+    """The files whose text a node uses as a template, by the setting that names each."""
+    named = {"gate.judge_file": node.gate.judge_file} if node.gate else {}
+    if isinstance(node, Agent):
+        named = {"instructions_file": node.instructions_file, "task_file": node.task_file} | named
+    return {field: file for field, file in named.items() if file}

@@ -60,6 +60,8 @@ class Plan:
     starts: list[Link]
     steps: dict[str, Step]
     units: list[Unit]  # each comes after all that it waits for
+    # A step, and an agent that can take over from it but whose arrows wait for that agent's own step.
+    deferred: list[tuple[str, str]]
 
     @cached_property
     def place(self) -> dict[str, int]:
@@ -110,7 +112,6 @@ def plan(workflow: WorkflowSpec, starts: Iterable[str] | None = None) -> Plan:
 
     reached = reach(first, lambda node_id: then_targets(node_id) + handoff_targets(workflow, node_id))
     step_ids = {*first, *(target for node_id in reached for target in then_targets(node_id))}
-    steps = {node_id: Step(node_id) for node_id in nodes if node_id in step_ids}
 
     @cache
     def after(node_id: str) -> frozenset[str]:
@@ -118,25 +119,45 @@ def plan(workflow: WorkflowSpec, starts: Iterable[str] | None = None) -> Plan:
 
     def has_own_turn(member: str, step_id: str) -> bool:
         """Such a member's arrows wait for that turn, or they would be taken twice."""
-        return member in steps and (member in after(step_id) or step_id in after(member))
+        return member in step_ids and (member in after(step_id) or step_id in after(member))
 
+    teams = {node_id: team_of(workflow, node_id) for node_id in nodes if node_id in step_ids}
+    deferred = [
+        (step_id, member)
+        for step_id, team in teams.items()
+        for member in team[1:]
+        if has_own_turn(member, step_id)
+    ]
     start_links = [
         Link(edge_id(START, "start", place), START, START, Then(to=to)) for place, to in enumerate(first)
     ]
-    for link in start_links:
+    steps, order = _linked(workflow, start_links, teams, set(deferred))
+    if len(order) < len(steps):
+        # A turn that only the agent's own arrows lead to would never come, so they cannot wait for it.
+        coming = set(order)
+        deferred = [(step_id, member) for step_id, member in deferred if member in coming]
+        steps, order = _linked(workflow, start_links, teams, set(deferred))
+    return Plan(start_links, steps, _fold(workflow, steps, order, frozenset(), 0), deferred)
+
+
+def _linked(
+    workflow: WorkflowSpec, starts: list[Link], teams: dict[str, list[str]], deferred: set[tuple[str, str]]
+) -> tuple[dict[str, Step], list[str]]:
+    """The steps with their arrows, and the ids of those that the arrows lead to from Start."""
+    steps = {step_id: Step(step_id) for step_id in teams}
+    for link in starts:
         steps[link.target].incoming.append(link)
     for step in steps.values():
-        for source in team_of(workflow, step.id):
-            if source != step.id and has_own_turn(source, step.id):
+        for source in teams[step.id]:
+            if (step.id, source) in deferred:
                 continue
-            for place, arrow in enumerate(nodes[source].then):
+            for place, arrow in enumerate(workflow.nodes[source].then):
                 if arrow.to in steps:
                     link = Link(edge_id(source, "then", place), step.id, source, arrow)
                     step.outgoing.append(link)
                     steps[arrow.to].incoming.append(link)
-
-    order = reach(first, lambda step_id: [link.target for link in steps[step_id].outgoing])
-    return Plan(start_links, steps, _fold(workflow, steps, order, frozenset(), 0))
+    first = [link.target for link in starts]
+    return steps, reach(first, lambda step_id: [link.target for link in steps[step_id].outgoing])
 
 
 def _fold(

@@ -6,7 +6,7 @@ from orchestration.assets import folder
 from orchestration.spec import MAX_NODES, START
 from orchestration.spec.checks import check, check_with_included, refusal
 from orchestration.spec.names import names_for
-from tests.support.running import flow, python
+from tests.support.running import constant, flow, python
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,33 @@ from tests.support.running import flow, python
         ({"a": {"guardrails": ["medecine"]}}, {}, ("error", "incomplete", "a"), "“medicine”"),
         ({"a": python("return x", "x")}, {}, ("error", "unknown_name", "a"), "“x”"),
         ({"a": {"kind": "python", "code": "print(1)"}}, {}, ("error", "bad_code", "a"), "def main("),
+        ({"a": python("return input", "input, /")}, {}, ("error", "bad_code", "a"), "Remove the “/”"),
         ({"a": {"kind": "program"}}, {}, ("error", "incomplete", "a"), "command"),
+        ({"a": {}}, {"preamble_file": "p.md"}, ("error", "incomplete", None), "“p.md” is not part"),
+        (
+            {"a": {}},
+            {"preamble_file": "p.md", "files": {"p.md": "{{ oops"}},
+            ("error", "bad_template", None),
+            "double braces",
+        ),
+        (
+            {"a": {}},
+            {"preamble_file": "p.md", "files": {"p.md": "{{ oops }}"}},
+            ("warning", "unknown_name", None),
+            "“oops”",
+        ),
+        (
+            {"a": {"kind": "mcp", "command": "notes", "arguments": {"filter": {"tags": ["{{ oops }}"]}}}},
+            {},
+            ("error", "unknown_name", "a"),
+            "“oops”",
+        ),
+        (
+            {"a": {"kind": "workflow", "workflow": {}, "outputs": {"x": "{{ oops"}}},
+            {},
+            ("error", "bad_template", "a"),
+            "double braces",
+        ),
         (
             {"a": {"handoffs": ["b", "c"]}, "b": {}, "c": {}},
             {"teamwork": {"final_agent": "c"}},
@@ -79,6 +105,24 @@ def test_an_unfinished_node_that_no_run_reaches_does_not_stop_the_run():
 def test_problems_inside_a_sub_workflow_are_found():
     workflow = flow({"sub": {"kind": "workflow", "workflow": {"nodes": {"x": {"kind": "program"}}}}})
     assert check_with_included(workflow) == [("error", "sub: x: Give a command or a script to run.")]
+
+
+def test_a_sub_workflows_required_input_is_missed_unless_it_is_given_or_a_caller_fills_it_in():
+    inner = {"inputs": {"city": {}, "units": {"default": "C"}}, "nodes": {"x": constant(1)}}
+    step = {"kind": "workflow", "workflow": inner}
+    (problem,) = check(flow({"sub": step}))
+    assert "needs “city”" in problem.message
+    assert check(flow({"sub": {**step, "inputs": {"city": "Oslo"}}})) == []
+    assert check(flow({"a": {"calls": "sub"}, "sub": step})) == []
+
+
+def test_a_workflow_built_in_python_is_checked_with_the_files_that_its_run_would_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workflow = flow({"a": {"task_file": "task.md"}}, preamble_file="task.md")
+    assert [problem.field for problem in workflow.check()] == ["preamble_file", "task_file"]
+    (tmp_path / "task.md").write_text("Answer {{ input }}.")
+    assert workflow.check() == []
+    assert "gone.yaml" in flow({"a": {"kind": "workflow", "workflow": "gone.yaml"}}).check()[0].message
 
 
 def test_a_step_sees_its_ancestors_whoever_answered_for_them_and_its_own_loop():
