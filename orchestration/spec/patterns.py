@@ -7,12 +7,18 @@ from typing import Any
 
 from orchestration.errors import BadInput
 
-from .arrows import ARROW_KINDS, ARROW_TYPES, ArrowKind
+from .arrows import ARROW_KINDS, ARROW_TYPES, ArrowKind, Then
+from .base import MAX_ARROWS, MAX_NODES
 from .fields import OutputField
 from .gates import ForEach
 from .names import reference
 from .nodes import Agent, Decision
 from .workflow import Node, WorkflowSpec
+
+# Who the manager is, and what it was to deliver and to whom.
+SYNTHESIS_INHERITS = (
+    "instructions", "instructions_file", "persona", "model", "expected_output", "guardrails", "then", "route",
+)  # fmt: skip
 
 
 class Wiring:
@@ -39,6 +45,8 @@ class Wiring:
                 node_id,
                 **{kind: [arrow for arrow in getattr(node, kind) if arrow.to not in ids] for kind in kinds},
             )
+            if getattr(node, "handoffs", None) and not getattr(self.nodes[node_id], "handoffs", None):
+                self.set(node_id, must_hand_off=False)
 
     def set(self, node_id: str, **settings: Any) -> None:
         self.nodes[node_id] = self.nodes[node_id].model_copy(update=settings)
@@ -60,11 +68,24 @@ class Wiring:
 
     def done(self, *entries: str) -> WorkflowSpec:
         """Where the run started at a chosen node, it now starts at the pattern's entries."""
+        _require_room(len(self.nodes), sum(1 for node in self.nodes.values() for _ in node.arrows()))
         starts = self.workflow.starts
         if any(start in self.ids for start in starts):
             starts = [*entries, *(start for start in starts if start not in self.ids)]
         start = [] if starts == [next(iter(self.nodes))] else starts
         return self.workflow.model_copy(update={"nodes": self.nodes, "start": start, **self.settings})
+
+
+def _require_room(nodes: int, arrows: int) -> None:
+    if nodes > MAX_NODES or arrows > MAX_ARROWS:
+        raise BadInput(
+            f"A workflow can have at most {MAX_NODES:,} nodes and {MAX_ARROWS:,} arrows, "
+            "and this pattern would make more."
+        )
+
+
+def _is_plain(arrow: Then) -> bool:
+    return arrow == Then(to=arrow.to)
 
 
 def pipeline(wiring: Wiring) -> WorkflowSpec:
@@ -83,6 +104,7 @@ def star(wiring: Wiring) -> WorkflowSpec:
 
 
 def mesh(wiring: Wiring) -> WorkflowSpec:
+    _require_room(len(wiring.nodes), len(wiring.ids) * (len(wiring.ids) - 1))
     for source, target in permutations(wiring.ids, 2):
         wiring.arrow(source, "calls", target)
     return wiring.done(wiring.ids[0])
@@ -107,6 +129,12 @@ def parallel(wiring: Wiring) -> WorkflowSpec:
     feeders = {
         edge.source for edge in wiring.workflow.edges() if edge.kind == "then" and edge.arrow.to in wiring.ids
     } - set(wiring.ids)
+    onward = [arrows for node_id in wiring.ids if (arrows := wiring.nodes[node_id].then)]
+    if onward and all(arrows == onward[0] for arrows in onward) and all(map(_is_plain, onward[0])):
+        # What followed these steps now follows their gathered answers.
+        wiring.set(join, then=onward[0])
+        for node_id in wiring.ids:
+            wiring.set(node_id, then=[])
     for node_id in wiring.ids:
         wiring.arrow(node_id, "then", join)
     for feeder in feeders:
@@ -144,10 +172,7 @@ def manager(wiring: Wiring) -> WorkflowSpec:
     work = wiring.add(
         "tasks", Agent(name="Tasks", description="Gives each task to its worker", for_each=each)
     )
-    inherited = {
-        key: getattr(planner, key)
-        for key in ("instructions", "persona", "model", "expected_output", "guardrails", "then")
-    }
+    inherited = {key: getattr(planner, key) for key in SYNTHESIS_INHERITS}
     goal = f"\n\nThe goal: {planner.task}" if planner.task else ""
     synthesis = Agent(
         name="Synthesis",
@@ -186,6 +211,12 @@ def review_loop(wiring: Wiring) -> WorkflowSpec:
         OutputField(name="approved", type="yes_no", description="Whether the work is ready as it is."),
         OutputField(name="feedback", description="What must change, if anything."),
     ]
+    if all(map(_is_plain, wiring.nodes[reviewer].then)):
+        # The reviewer's answer is only a verdict, and what follows needs the work as well.
+        reached = {arrow.to for arrow in wiring.nodes[drafters[-1]].then}
+        for arrow in wiring.nodes[reviewer].then:
+            if arrow.to not in reached:
+                wiring.arrow(drafters[-1], "then", arrow.to)
     onward = [
         arrow if arrow.if_ else arrow.model_copy(update={"otherwise": True})
         for arrow in wiring.nodes[reviewer].then

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from .base import Part
-from .names import Language, languages_of, reference, written_in
-from .nodes import Agent, BaseNode
+from .fields import OutputField
+from .language import TAG
+from .names import Language, languages_of, prompt_files, reference, written_in
+from .nodes import Agent
 from .workflow import SubWorkflow, WorkflowSpec
 
 
@@ -29,46 +31,56 @@ def _rewritten(value: Any, language: Language | None, change: Callable[[Language
     return value
 
 
-TAG = re.compile(r"\{%-?\s*raw\s*-?%\}.*?\{%-?\s*endraw\s*-?%\}|(\{\{.*?\}\}|\{%.*?%\})", re.DOTALL)
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 BY_ID = r"\b(?:outputs|gates|gate_history|worktrees|rewards|totals)"
-TOKEN = re.compile(
-    rf"(?P<lead>{BY_ID}(?:\[|\.get\()\s*|\b(?:answered_by|sender)\s*[=!]=\s*)(?P<quoted>{STRING})"
-    rf"|(?P<table>{BY_ID})\.(?P<attribute>\w+)\b(?!\()|{STRING}|[.]\w+|(?P<name>\w+)"
+AN_ID = r"\b(?:answered_by|sender|me)\b"
+TOKEN = "|".join(
+    (
+        # Quoted ids: looked up, compared, or listed.
+        rf"(?P<ids>{BY_ID}(?:\[|\.get\()\s*{STRING}|{AN_ID}\s*[=!]=\s*{STRING}|{STRING}\s*[=!]=\s*{AN_ID}"
+        rf"|{AN_ID}\s+(?:not\s+)?in\s*[(\[{{](?:\s*{STRING}\s*,?)+)",
+        rf"(?P<table>{BY_ID})\.(?P<attribute>\w+)\b(?!\()",
+        rf"(?P<formatted>[fF]{STRING})",
+        # Text, attributes, keyword arguments and functions only look like a step's id.
+        rf"{STRING}|[.]\w+|[(,]\s*\w+\s*=(?!=)|\w+(?=\()",
+        r"(?P<name>\w+)",
+    )
 )
+FILTER_OR_TEST = r"\|\s*\w+|\bis\s+(?:not\s+)?\w+"
+TOKENS = {"expression": re.compile(TOKEN), "template": re.compile(f"{FILTER_OR_TEST}|{TOKEN}")}
 
 
-def _renamed_in_code(code: str, old: str, new: str) -> str:
+def _renamed_in_code(code: str, language: Language, old: str, new: str) -> str:
     def renamed(token: re.Match[str]) -> str:
-        if token["quoted"] and token["quoted"][1:-1] == old:
-            return token["lead"] + repr(new)
+        if token["ids"]:
+            return re.sub(STRING, lambda text: repr(new) if text[0][1:-1] == old else text[0], token[0])
         if token["attribute"] == old:
             return f"{token['table']}[{new!r}]"
+        if token["formatted"]:
+            return re.sub(r"\{\{|\{[^{}:!]*", in_f_string, token[0])
         return reference(new) if token["name"] == old == reference(old) else token[0]
 
-    return TOKEN.sub(renamed, code)
+    def in_f_string(field: re.Match[str]) -> str:
+        changed = _renamed_in_code(field[0], language, old, new)
+        # The quotes inside must differ from those around it.
+        return changed.replace("'", '"') if field.string.endswith("'") else changed
+
+    return TOKENS[language].sub(renamed, code)
 
 
-def _renamed_choices(node: BaseNode, workers: bool, old: str, new: str) -> Any:
-    """A planner lists its workers by id, among the choices of its answer's fields."""
-
-    def renamed(field: Any) -> Any:
-        choices = (
-            [new if choice == old else choice for choice in field.choices]
-            if field.name == "worker"
-            else field.choices
+def _with_worker_renamed(field: OutputField, old: str, new: str) -> OutputField:
+    """A planner lists its workers by id, in the choices and the description of a field."""
+    update: dict[str, Any] = {"fields": [_with_worker_renamed(inner, old, new) for inner in field.fields]}
+    if field.name == "worker":
+        update["choices"] = [new if choice == old else choice for choice in field.choices]
+        update["description"] = re.sub(
+            rf"(?<=[:;] ){re.escape(old)}(?= is )", lambda _: new, field.description
         )
-        return field.model_copy(
-            update={"choices": choices, "fields": [renamed(inner) for inner in field.fields]}
-        )
-
-    if workers and isinstance(node, Agent) and node.output:
-        return node.model_copy(update={"output": [renamed(field) for field in node.output]})
-    return node
+    return field.model_copy(update=update)
 
 
 def rename(workflow: WorkflowSpec, old: str, new: str, *, as_value: bool = False) -> WorkflowSpec:
-    """Gives a node another id. Arrows, templates and conditions that name it follow.
+    """Gives a node another id, or a variable another name. Whatever names it follows.
 
     `as_value` is for a name in a simulation's environment, which can also be quoted after `environment`.
     A script takes earlier answers by its parameters' names, so see `named_in_code` first.
@@ -82,8 +94,8 @@ def rename(workflow: WorkflowSpec, old: str, new: str, *, as_value: bool = False
         if as_value:
             text = re.sub(rf"""(\benvironment(?:\.|\[["'])){re.escape(old)}\b""", rf"\g<1>{new}", text)
         if language == "expression":
-            return _renamed_in_code(text, old, new)
-        return TAG.sub(lambda tag: _renamed_in_code(tag[0], old, new) if tag[1] else tag[0], text)
+            return _renamed_in_code(text, language, old, new)
+        return TAG.sub(lambda tag: _renamed_in_code(tag[0], language, old, new) if tag[1] else tag[0], text)
 
     has_workers = any(node.for_each and node.for_each.worker for node in workflow.nodes.values())
     nodes = {}
@@ -94,15 +106,15 @@ def rename(workflow: WorkflowSpec, old: str, new: str, *, as_value: bool = False
         if isinstance(node, SubWorkflow):
             # These templates name the inner workflow's steps.
             changed = changed.model_copy(update={"outputs": node.outputs})
-        nodes[new if node_id == old else node_id] = _renamed_choices(changed, has_workers, old, new)
-    prompts = {workflow.preamble_file} | {
-        file
-        for node in nodes.values()
-        for file in (
-            getattr(node, "instructions_file", ""),
-            getattr(node, "task_file", ""),
-            node.gate and node.gate.judge_file,
-        )
+        if has_workers and isinstance(changed, Agent) and changed.output:
+            fields = [_with_worker_renamed(field, old, new) for field in changed.output]
+            changed = changed.model_copy(update={"output": fields})
+        if node.save_as == old and old not in workflow.nodes:
+            changed = changed.model_copy(update={"save_as": new})
+        nodes[new if node_id == old else node_id] = changed
+    prompts = {
+        workflow.preamble_file,
+        *(file for node in nodes.values() for file in prompt_files(node).values()),
     }
     return workflow.model_copy(
         update={
