@@ -1,8 +1,6 @@
 """Rounds played by plain Python callables."""
 
-import asyncio
 import copy
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from orchestration.episodes.rounds import Round, Rounds, StopReason, finite, is_
 from orchestration.errors import BadInput, Failure
 
 from . import background
+from .functions import invoke
 
 
 class Plateau:
@@ -28,12 +27,8 @@ class Plateau:
 
 
 async def call(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """A plain function gets a thread, so that it can itself run a workflow or send to an agent."""
     try:
-        if inspect.iscoroutinefunction(function):
-            return await function(*arguments)
-        result = await asyncio.to_thread(function, *arguments)
-        return await result if inspect.isawaitable(result) else result
+        return await invoke(function, *arguments)
     except Exception as error:
         raise Failure(f"{what} raised {type(error).__name__}: {error}") from error
 
