@@ -137,6 +137,16 @@ def test_mcp_steps_share_one_server_and_values_take_the_tools_types():
     assert Trial(nodes, text="40").output() == ["42", "after 42"]
 
 
+def test_optional_values_take_the_tools_types_too():
+    step = {
+        "kind": "mcp",
+        "command": NOTES,
+        "tool": "label",
+        "arguments": {"text": 7, "times": "{{ input }}"},
+    }
+    assert Trial({"step": step}, text="3").output() == "777"
+
+
 def test_an_agent_is_offered_the_picked_tools_and_a_resume_needs_no_server():
     script = [call("call_notes_refuse"), call("call_notes_add", a=1, b=2), say("Three")]
     with ScriptedServer(script) as server:

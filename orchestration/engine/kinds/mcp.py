@@ -93,10 +93,22 @@ def _filled(context: Context, value: Any) -> Any:
 
 def _as_wanted(value: Any, schema: Any) -> Any:
     """A form holds only text, so a value takes the type that the tool asks for."""
-    wanted = schema.get("type") if isinstance(schema, dict) else None
-    if wanted == "string":
+    wanted = _types_in(schema) - {"null"}
+    if wanted == {"string"}:
         return as_text(value)
-    if isinstance(wanted, str) and isinstance(value, str):
+    if wanted and "string" not in wanted and isinstance(value, str):
         with suppress(ValueError):
             return read_json(value)
     return value
+
+
+def _types_in(schema: Any) -> set[str]:
+    """An optional value has a list of types, or of schemas."""
+    match schema:
+        case {"type": str(name)}:
+            return {name}
+        case {"type": list(names)}:
+            return set(map(str, names))
+        case {"anyOf": list(options)}:
+            return set().union(*map(_types_in, options))
+    return set()

@@ -7,6 +7,7 @@ from pathlib import Path
 from mcp.server.mcpserver import Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import StrictInt
 
 
 def build():
@@ -49,8 +50,13 @@ def build():
     return server
 
 
+def label(text: str | None = None, times: StrictInt | None = None) -> str:
+    return text * times
+
+
 if __name__ == "__main__":
     server = build()
     server.add_tool(lambda: os._exit(3), name="crash")
+    server.add_tool(label)
     print("Notes server, ready.", flush=True)
     server.run()
