@@ -101,12 +101,17 @@ class Site(LoopbackServer):
                 text="<script>hidden</script><p>Open on Sundays.</p>", content_type="text/html"
             )
         self.keys.append(key := request.headers["Authorization"])
-        seen = {"path": request.url.parts, "q": request.query["q"], "key": key}
+        seen = {
+            "path": request.url.parts,
+            "q": request.query["q"],
+            "key": key,
+            "link": key.replace("+", "%2B"),
+        }
         return web.json_response(seen | {"body": await request.json()})
 
 
 def test_programs_web_tools_and_mcp_servers(target, tmp_path, monkeypatch):
-    secrets = {"SECRET_NAME": "a-name", "SECRET_TOKEN": "a-token"}
+    secrets = {"SECRET_NAME": "a-name", "SECRET_TOKEN": "a@tok+en"}
     for name, value in {**secrets, "SECRET_TOKEN_HOST": "127.0.0.1"}.items():
         monkeypatch.setenv(f"CALLSHEET_{name}", value)
     with Site() as site:
@@ -121,9 +126,9 @@ def test_programs_web_tools_and_mcp_servers(target, tmp_path, monkeypatch):
             env=secrets | {"ALLOWED_HOSTS": "127.0.0.1"},
             engine={"allowed_hosts": ["127.0.0.1"]},
         )
-    assert site.keys == ["Bearer a-token"] * 2
+    assert site.keys == ["Bearer a@tok+en"] * 2
     assert "Open on Sundays." in run.answer
-    assert "a-token" not in run.requests[0].text
+    assert "a@tok" not in "".join(asked.text for asked in run.requests)
 
 
 def test_a_model_cannot_read_a_private_address(target, tmp_path):
