@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from orchestration.engine.preflight import presets_used_by
 from orchestration.errors import BadInput
-from orchestration.spec import START, Agent, Input, Preset, WorkflowSpec
+from orchestration.spec import START, Input, Preset, WorkflowSpec
 from orchestration.spec.checks import check
-from orchestration.spec.plan import plan
 from orchestration.spec.problems import Problem
 
 from . import actions
@@ -30,7 +29,7 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
         spec, missing = actions.bundled(scene.workflow.head), []
     except BadInput as error:
         spec, missing = scene.spec, [Problem("error", "missing_workflow", str(error))]
-    checked = _problems_of(scene.workflow.head) if spec is scene.spec else _check(spec, scene.spec)
+    checked = _problems_of(scene.workflow.head) if spec is scene.spec else check(spec)
     found = [*missing, *_model_problems(scene), *checked] if spec.nodes else []
     return spec, sorted(found, key=lambda problem: problem.severity != "error")
 
@@ -38,11 +37,7 @@ def examine(scene: Scene) -> tuple[WorkflowSpec, list[Problem]]:
 @lru_cache(maxsize=REMEMBERED_SPECS)
 def _problems_of(revision: Revision) -> list[Problem]:
     """Every click asks again, and a revision never changes."""
-    return _check(revision.spec(), revision.spec())
-
-
-def _check(bundled: WorkflowSpec, own: WorkflowSpec) -> list[Problem]:
-    return [*check(bundled), *_loop_problems(own)]
+    return check(revision.spec())
 
 
 def _model_problems(scene: Scene) -> Iterator[Problem]:
@@ -57,34 +52,6 @@ def _model_problems(scene: Scene) -> Iterator[Problem]:
         if message and message not in seen:
             seen.add(message)
             yield Problem("error", "no_model", message, node_id, "model")
-
-
-def _loop_problems(spec: WorkflowSpec) -> Iterator[Problem]:
-    """Loops that run, but not as whoever drew them would expect."""
-    if not any(arrow.if_ or arrow.loop is not None for node in spec.nodes.values() for arrow in node.then):
-        return
-    try:
-        steps = plan(spec)
-    except BadInput:
-        return
-    name = spec.name_of
-    for loop in steps.loops():
-        for link in loop.back:
-            reviewer, writer = spec.nodes[link.source], spec.nodes[link.target]
-            is_review = isinstance(reviewer, Agent) and isinstance(writer, Agent) and reviewer is not writer
-            is_last = not (spec.result or loop.outgoing or reviewer.then[1:])
-            if is_review and is_last and link.arrow.if_:
-                message = f"The run ends here, so the result is this answer and not {name(link.target)}’s."
-                yield Problem("warning", "ends_on_reviewer", message, link.source, name=link.target)
-        if any(link.arrow.loop is not None for link in loop.back):
-            continue
-        for link in (link for unit in loop.body for link in unit.outgoing):
-            if link.arrow.loop is not None and link.target in loop.members and link not in loop.back:
-                message = (
-                    f"This loop starts at {name(loop.head)}, so its repeats are counted on the arrow that "
-                    f"leads there from {name(loop.back[0].source)}. Set the limit on that one."
-                )
-                yield Problem("warning", "misplaced_limit", message, link.source, "then", link.id)
 
 
 def _why_unusable(scene: Scene, preset: Preset) -> str:

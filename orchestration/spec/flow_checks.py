@@ -23,6 +23,7 @@ def check_flow(workflow: WorkflowSpec, in_use: set[str]) -> Iterator[Problem]:
         yield error("endless_loop", str(too_deep))
         return
     yield from _check_loops(workflow, steps)
+    yield from _check_loop_surprises(workflow, steps)
     yield from _check_teams(workflow, steps)
     yield from _check_deferred_arrows(workflow, steps)
     weighed = {link.source for step in steps.steps.values() for link in step.outgoing}
@@ -65,6 +66,28 @@ def _check_loops(workflow: WorkflowSpec, steps: Plan) -> Iterator[Problem]:
                     "Give the arrow a condition, or let it carry on when its repeats are used up."
                 )
                 yield warning("endless_loop", message, link.source, "then", link.id)
+
+
+def _check_loop_surprises(workflow: WorkflowSpec, steps: Plan) -> Iterator[Problem]:
+    """Loops that run, but not as whoever drew them would expect."""
+    name = workflow.name_of
+    for loop in steps.loops():
+        for link in loop.back:
+            reviewer, writer = workflow.nodes[link.source], workflow.nodes[link.target]
+            is_review = isinstance(reviewer, Agent) and isinstance(writer, Agent) and reviewer is not writer
+            is_last = not (workflow.result or loop.outgoing or reviewer.then[1:])
+            if is_review and is_last and link.arrow.if_:
+                message = f"The run ends here, so the result is this answer and not {name(link.target)}’s."
+                yield warning("ends_on_reviewer", message, link.source, name=link.target)
+        if any(link.arrow.loop is not None for link in loop.back):
+            continue
+        for link in (link for unit in loop.body for link in unit.outgoing):
+            if link.arrow.loop is not None and link.target in loop.members and link not in loop.back:
+                message = (
+                    f"This loop starts at {name(loop.head)}, so its repeats are counted on the arrow that "
+                    f"leads there from {name(loop.back[0].source)}. Set the limit on that one."
+                )
+                yield warning("misplaced_limit", message, link.source, "then", link.id)
 
 
 def _always_fires(workflow: WorkflowSpec, link: Link) -> bool:

@@ -176,3 +176,15 @@ def test_every_example_is_free_of_problems_and_rehearses(path):
     workflow = Workflow.load(path)
     assert workflow.check() == []
     assert workflow.run(workflow.sample_input, rehearse=True).status == "finished"
+
+
+def test_a_loop_that_would_surprise_is_warned_of():
+    def codes(nodes, **settings):
+        return [(problem.code, problem.node) for problem in check(flow(nodes, **settings))]
+
+    again = {"to": "writer", "if": "'redo' in output"}
+    review = {"writer": {"then": "reviewer"}, "reviewer": {"then": [again]}}
+    assert codes(review) == [("ends_on_reviewer", "reviewer")]
+    assert codes(review, result="writer") == []
+    limited = review | {"writer": {"then": [{"to": "reviewer", "loop": 2}]}}
+    assert codes(limited, result="writer") == [("misplaced_limit", "writer")]
