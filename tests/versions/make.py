@@ -1,6 +1,6 @@
 """Makes this version's samples, which every later version must open: python -m tests.versions.make
 
-Run it for each release. It replaces the folder of the current version only.
+Run it for each release that changes a format. It replaces the folder of the current version only.
 """
 
 import json

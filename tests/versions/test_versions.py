@@ -4,7 +4,6 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
-from importlib.metadata import version
 
 import pytest
 import yaml
@@ -17,8 +16,10 @@ from tests.support.app import App
 from tests.support.stacks import SERVICES, SQLITE
 from tests.versions.make import HERE, shown
 
-CURRENT = HERE / version("callsheet")
-every_version = pytest.mark.parametrize("folder", sorted(HERE.glob("[0-9]*")), ids=lambda path: path.name)
+# A version has a folder if it changed a format.
+FOLDERS = sorted(HERE.glob("[0-9]*"), key=lambda path: list(map(int, path.name.split("."))))
+CURRENT = FOLDERS[-1]
+every_version = pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
 
 
 def as_known(new, old):
