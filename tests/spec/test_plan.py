@@ -94,4 +94,4 @@ REVIEWS = {
 @pytest.mark.parametrize("nodes", REVIEWS.values(), ids=REVIEWS)
 def test_arrows_that_wait_and_lose_nothing_get_no_warning(nodes):
     assert plan(flow(nodes)).deferred
-    assert flow(nodes, result="writer").check() == []
+    assert flow(nodes, result=next(iter(nodes))).check() == []
