@@ -18,10 +18,23 @@ PAINTED = """([selector, text, count]) => new Promise((resolve, reject) => {
 })"""
 
 
+_running: list[Browser] = []
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """Within another such block, the same browser: a thread can drive only one Playwright."""
+    if _running:
+        yield _running[0]
+        return
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find(playwright), args=QUIET + LOOPBACK_ONLY)
+        _running.append(
+            playwright.chromium.launch(executable_path=find(playwright), args=QUIET + LOOPBACK_ONLY)
+        )
+        try:
+            yield _running[0]
+        finally:
+            _running.clear()
 
 
 def painted(page: Page, selector: str, text: str = "", count: int = 1) -> None:

@@ -1,7 +1,7 @@
 """Callsheet beside AutoGen Studio, both on SQLite with default settings: python -m benchmarks.designers
 
-Each row gets a new server with an empty data folder. A first sample is not counted, and the stand-in model
-confirms the calls of every run.
+Each row gets new servers with empty data folders. They take turns, so that drift in the machine touches both
+alike. A first sample is not counted, and the stand-in model confirms the calls of every run.
 """
 
 import asyncio
@@ -9,9 +9,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from itertools import count, islice
+from itertools import count
 from statistics import median
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -30,6 +30,8 @@ PRODUCTS = {"callsheet": Callsheet, "autogenstudio": Studio}
 NODES = 100
 AGENTS = 10
 SETTLING_SECONDS = 3
+# For whatever the other product still does after its answer.
+REST_SECONDS = 1
 RECOVERY_SECONDS = 15
 MOST_ACTIONS = 25
 RESUMES = "resumes by itself"
@@ -94,8 +96,9 @@ def opening(product: Product) -> Samples:
         settle = settling(page)
         while True:
             page.goto("about:blank")
-            yield seconds(partial(product.open_drawing, page, url, NODES))
+            took = seconds(partial(product.open_drawing, page, url, NODES))
             settle()
+            yield took
 
 
 def renaming(product: Product) -> Samples:
@@ -103,9 +106,11 @@ def renaming(product: Product) -> Samples:
         page = product.new_page(browser)
         settle = settling(page)
         product.open_drawing(page, product.store_drawing(NODES), NODES)
+        settle()
         for place in count():
+            took = seconds(partial(product.rename, page, place))
             settle()
-            yield seconds(partial(product.rename, page, place))
+            yield took
 
 
 def browser_alone(repeats: int) -> str:
@@ -186,6 +191,11 @@ def actions(kind: type[Product]) -> str:
     return "its test failed" if counted is None else counted.attrib["value"]
 
 
+def _after_a_rest(samples: Samples) -> float:
+    time.sleep(REST_SECONDS)
+    return next(samples)
+
+
 class Measured(NamedTuple):
     """A figure, whose goal is to be so many times smaller than the peer's."""
 
@@ -196,12 +206,16 @@ class Measured(NamedTuple):
     most_repeats: int | None = None
 
     def cells(self, kinds: list[type[Product]], repeats: int) -> list[str]:
-        medians = {}
-        for kind in kinds:
-            with serving(kind) as product:
-                samples = self.samples(product)
-                medians[kind] = median(islice(samples, 1, 1 + min(repeats, self.most_repeats or repeats)))
-                samples.close()
+        with ExitStack() as stack:
+            samples = {
+                kind: stack.enter_context(closing(self.samples(stack.enter_context(serving(kind)))))
+                for kind in kinds
+            }
+            _warm_up, *rounds = [
+                {kind: _after_a_rest(samples[kind]) for kind in kinds}
+                for _ in range(1 + min(repeats, self.most_repeats or repeats))
+            ]
+        medians = {kind: median(taken[kind] for taken in rounds) for kind in kinds}
         shown = [figure(value, self.unit) for value in medians.values()]
         goal = f"at most {1 / self.times_better:.3g}"
         if len(medians) < len(PRODUCTS):
@@ -229,14 +243,14 @@ class Observed(NamedTuple):
 
 
 ROWS = {
-    "launch": Measured("Launch to first page", launch, "s", 3),
+    "launch": Measured("Launch to first page", launch, "s", 3, most_repeats=5),
     "first-launch": Measured("The same, with an empty data folder", first_launch, "s", 3, most_repeats=3),
     "memory": Measured("Memory after start, all processes", memory, "MB", 2, most_repeats=1),
     "javascript": Measured("JavaScript for the editor, uncompressed", javascript, "KB", 10, most_repeats=1),
     "open": Measured(f"Open a {NODES}-node drawing", opening, "s", 3),
     "rename": Measured("Rename a node in it: select, type, see it drawn", renaming, "s", 5),
     "chain": Measured(f"Chain of {AGENTS} agents through the API", partial(chains, at_once=1), "s", 8),
-    "twenty": Measured("20 of those at once", partial(chains, at_once=20), "s", 10, most_repeats=3),
+    "twenty": Measured("20 of those at once", partial(chains, at_once=20), "s", 10, most_repeats=5),
     "actions": Observed(
         "Actions to build the triage team from nothing",
         actions,
@@ -248,7 +262,7 @@ ROWS = {
 
 
 def main() -> None:
-    parser = harness.arguments(__doc__, ROWS, repeats=5)
+    parser = harness.arguments(__doc__, ROWS, repeats=9)
     parser.add_argument("--only", nargs="+", choices=PRODUCTS, default=list(PRODUCTS))
     options = parser.parse_args()
     kinds = [PRODUCTS[name] for name in options.only]
