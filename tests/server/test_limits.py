@@ -3,10 +3,13 @@ import http.client
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from django.urls import reverse
 
-from designer import turns
+from designer import handler, turns
+from tests.support.app import eventually
+from tests.support.scripted import Hold, ScriptedServer, say
 from tests.support.teams import chain, upload
 
 LARGEST_REQUEST = 20 * 2**20
@@ -37,6 +40,20 @@ def test_a_request_of_unstated_size_is_refused_once_it_passes_the_limit(app):
         # The last chunk never comes.
         sender.sendall(b"%x\r\n" % (LARGEST_REQUEST + 1) + b"x" * (LARGEST_REQUEST + 1))
         assert sender.recv(12) == b"HTTP/1.1 413"
+
+
+def test_callers_who_leave_while_they_wait_hold_up_nobody(app):
+    hold = Hold()
+    with ScriptedServer(say("Late").held(hold)) as model:
+        path = f"/workflows/{upload(app, chain('a'), model)}/runs"
+        headers = {"Authorization": f"Bearer {app.token}", "Content-Type": "application/json"}
+        for number in range(1, handler.KEPT_THREADS + 2):
+            with closing(http.client.HTTPConnection("127.0.0.1", app.port)) as caller:
+                caller.request("POST", f"/api/v1{path}", json.dumps({"input": "Hi", "wait": True}), headers)
+                eventually(lambda number=number: model.in_flight == number)
+        assert {run["status"] for run in app.api(path)["runs"]} == {"running"}
+        hold.release()
+        eventually(lambda: {run["status"] for run in app.api(path)["runs"]} == {"finished"})
 
 
 def test_an_input_that_is_too_long_is_refused(app):
