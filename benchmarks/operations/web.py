@@ -52,6 +52,7 @@ def _reads(space: Workspace) -> dict[str, Callable[[], dict]]:
         f"GET {API}/published-runs/{{run_id}}": space.published_run,
         "GET /use/{key}/{run_id}/": space.published_run,
         "GET /use/{key}/{run_id}/turn": space.published_run,
+        f"GET {RUN}/rounds.{{ending}}": lambda: {"run_id": space.simulated_run(), "ending": "csv"},
         "GET /playback/{key}": lambda: {"key": space.playback_key},
     }
 
@@ -66,6 +67,9 @@ def _writes(space: Workspace) -> dict[str, Callable[[], dict]]:
     def after_typing(command: dict) -> dict:
         space.send("POST", f"/workflows/{space.id}/change", space.typing(), as_json=True)
         return {"json": command}
+
+    def mcp(method: str, **params: object) -> dict:
+        return {"json": {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}}
 
     first = {"selection": {"nodes": ["n0"]}}
     return {
@@ -89,6 +93,10 @@ def _writes(space: Workspace) -> dict[str, Callable[[], dict]]:
         f"POST {API}/openai/chat/completions (wait)": lambda: {
             "json": {"model": space.ids["name"], "messages": [{"role": "user", "content": text}]}
         },
+        f"POST {API}/mcp (list)": partial(mcp, "tools/list"),
+        f"POST {API}/mcp (wait)": partial(
+            mcp, "tools/call", name=space.ids["name"], arguments={"input": text}
+        ),
         "POST /use/{key}/": lambda: {"form": {"input": text}},
         "POST /use/{key}/{run_id}/stop": space.published_run,
         f"PUT {API}{WORKFLOW}/publication": lambda: {"json": {}},
@@ -109,6 +117,17 @@ def _writes(space: Workspace) -> dict[str, Callable[[], dict]]:
         f"DELETE {API}/connections/{{connection_id}}": lambda: {"connection_id": space.new_connection()},
         "POST /connections/{connection_id}/default": dict,
         "POST /connections/{connection_id}/delete": lambda: {"connection_id": space.new_connection()},
+        "POST /connections/secrets": lambda: {"form": {"name": f"KEY_{next(space.numbers)}", "value": text}},
+        "POST /connections/hosts": lambda: {"form": {"host": f"host{next(space.numbers)}.test"}},
+        "POST /connections/folder": dict,
+        "POST /invitations/new": lambda: {"form": {"role": "editor"}},
+        "POST /invitations/{invitation_id}/withdraw": space.new_invitation,
+        "POST /members/{member_id}/role": lambda: space.new_member() | {"form": {"role": "viewer"}},
+        "POST /members/{member_id}/reset": space.new_member,
+        "POST /members/{member_id}/remove": space.new_member,
+        "POST /tokens/{token_id}/revoke": space.new_token,
+        "POST /bin/empty": space.fill_bin,
+        f"POST {WORKFLOW}/open": lambda: {"workflow_id": space.nesting_workflow(), "form": {"node": "inner"}},
         f"POST {API}/workflows": lambda: {"json": {"source": source}},
         f"DELETE {API}{WORKFLOW}": lambda: {"workflow_id": space.new_workflow()},
         "POST /workflows/new": dict,

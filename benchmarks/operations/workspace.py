@@ -5,11 +5,13 @@ import time
 from itertools import count
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.test import Client
 
 from benchmarks.contenders import MODEL
 from designer.accounts import actions as accounts
+from designer.accounts.models import Invitation, Membership, Token
 from designer.cases.models import Batch
 from designer.publishing.models import PlaybackLink, Publication
 from designer.runs.models import WORKING, Run
@@ -25,7 +27,10 @@ class Workspace:
         owner = accounts.owner()
         self.browser = Client(SERVER_NAME="127.0.0.1")
         self.browser.get(accounts.new_sign_in_path(owner.user))
-        bearer = {"Authorization": f"Bearer {accounts.new_token(owner)}"}
+        bearer = {
+            "Authorization": f"Bearer {accounts.new_token(owner)}",
+            "Accept": "application/json, text/event-stream",
+        }
         self.program = Client(SERVER_NAME="127.0.0.1", headers=bearer)
 
         connections = [self.new_connection() for _ in range(sizes.workflows // 2)]
@@ -90,6 +95,38 @@ class Workspace:
     def binned_workflow(self) -> str:
         self.send("DELETE", f"/api/v1/workflows/{(binned := self.new_workflow())}")
         return binned
+
+    def fill_bin(self) -> dict:
+        workflow = self.new_workflow()
+        for _ in range(self.sizes.runs):
+            self.api(
+                f"/workflows/{workflow}/runs", {"input": self.sizes.text, "rehearse": True, "wait": True}
+            )
+        self.send("DELETE", f"/api/v1/workflows/{workflow}")
+        return {"form": {"shown": workflow}}
+
+    def nesting_workflow(self) -> str:
+        nesting = {"nodes": {"inner": {"kind": "workflow", "workflow": self.sizes.workflow()}}}
+        return self.api("/workflows", {"source": json.dumps(nesting)})["id"]
+
+    def simulated_run(self) -> str:
+        player = {"kind": "fixed"}
+        rules = {"environment": {"price": {}}, "max_rounds": self.sizes.events // 8}
+        source = {"simulation": rules, "start": ["a", "b"], "nodes": {"a": player, "b": player}}
+        workflow = self.api("/workflows", {"source": json.dumps(source)})["id"]
+        return self.api(f"/workflows/{workflow}/runs", {"wait": True})["id"]
+
+    def new_member(self) -> dict[str, int]:
+        user = User.objects.create_user(f"member{next(self.numbers)}")
+        return {"member_id": Membership.objects.create(workspace=accounts.owner().workspace, user=user).id}
+
+    def new_token(self) -> dict[str, int]:
+        accounts.new_token(accounts.owner())
+        return {"token_id": Token.objects.latest("id").id}
+
+    def new_invitation(self) -> dict[str, int]:
+        self.send("POST", "/invitations/new", {"role": "editor"})
+        return {"invitation_id": Invitation.objects.latest("id").id}
 
     def changed_source(self) -> str:
         return json.dumps(self.sizes.workflow() | {"description": f"Draft {next(self.numbers)}"})
