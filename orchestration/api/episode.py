@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from orchestration.calling import invoke
 from orchestration.episodes import report, trajectory
 from orchestration.episodes.equilibrium import Actions, Environment
 from orchestration.episodes.rounds import Round, Rounds, StopReason, finite, is_plateau
 from orchestration.errors import BadInput, Failure
 
 from . import background
-from .functions import invoke
 
 
 class Plateau:

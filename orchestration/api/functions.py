@@ -1,6 +1,5 @@
 """Turns a plain typed function into a tool."""
 
-import asyncio
 import inspect
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,20 +8,13 @@ from typing import Any, get_type_hints
 
 from pydantic import Field, create_model
 
+from orchestration.calling import invoke
 from orchestration.engine.extensions import FunctionTool, ToolResult
 from orchestration.errors import Failure
 from orchestration.spec.tool_names import tool_name
 
 # Parameters that the run fills in, and the model never sees.
 SUPPLIED = ("variables", "deps")
-
-
-async def invoke(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
-    """A plain function gets a thread, so that it can itself run a workflow or send to an agent."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*arguments, **named)
-    result = await asyncio.to_thread(function, *arguments, **named)
-    return await result if inspect.isawaitable(result) else result
 
 
 def _as_written(function: Any) -> Any:

@@ -1,11 +1,10 @@
 """The transport for a model written in Python."""
 
-import asyncio
 import copy
-import inspect
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from ..calling import invoke
 from ..errors import CallsheetError
 from .refusals import Refusal, refusal_from
 from .types import Chunk, Payload, Route
@@ -15,14 +14,7 @@ async def send(route: Route, payload: Payload) -> AsyncGenerator[list[Chunk]]:
     client, payload = route.client, copy.deepcopy(payload)
     assert client
     try:
-        # A plain function gets a thread, so that it cannot hold up other agents.
-        result = (
-            client(payload)
-            if inspect.iscoroutinefunction(client)
-            else await asyncio.to_thread(client, payload)
-        )
-        if inspect.isawaitable(result):
-            result = await result
+        result = await invoke(client, payload)
     except CallsheetError:
         raise
     except Exception as error:
